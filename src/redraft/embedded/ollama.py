@@ -78,30 +78,35 @@ def _store() -> Path:
 
 
 def _download(repo: str) -> list[Path]:
-    from huggingface_hub import errors, snapshot_download
-    from huggingface_hub.utils import disable_progress_bars
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     try:
-        with disable_progress_bars("huggingface_hub.snapshot_download"):
+        with disable_progress_bars():
             files = snapshot_download(repo, allow_patterns=MODEL_FILES, dry_run=True)
-        if not any(file.filename.endswith(".safetensors") for file in files):
-            raise InputError(f"{repo} has no safetensors weights. Choose a repository that has.")
-        if size := sum(file.file_size or 0 for file in files if file.will_download):
+        has_weights = any(file.filename.endswith(".safetensors") for file in files)
+        if has_weights and (missing := [file for file in files if file.will_download]):
+            size = sum(file.file_size or 0 for file in missing)
             log.info("Downloading %s from Hugging Face, once (%.1f GB)", repo, size / 1e9)
             snapshot_download(repo, allow_patterns=MODEL_FILES, revision=files[0].commit_hash)
-    except errors.GatedRepoError as error:
-        raise InputError(f"{repo} is gated. Accept its terms on Hugging Face, then set HF_TOKEN.") from error
-    except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-        raise InputError(
-            f"Hugging Face has no model {repo}. Check the name; if it is private, set HF_TOKEN."
-        ) from error
-    except RedraftError:
-        raise
     except Exception as error:  # The hub passes on the errors of its transports, which share no base.
-        raise RedraftError(
-            f"Could not download {repo} from Hugging Face: {error}\nCheck the name, the network and the disk space."
-        ) from error
+        raise _explain(repo, error) from error
+    if not has_weights:
+        raise InputError(f"{repo} has no safetensors weights. Choose a repository that has.")
     return [Path(file.local_path) for file in files]
+
+
+def _explain(repo: str, error: Exception) -> RedraftError:
+    from huggingface_hub import errors
+
+    cause = error.__cause__ if isinstance(error, errors.DryRunError) else error
+    if isinstance(cause, errors.GatedRepoError):
+        return InputError(f"{repo} is gated. Accept its terms on Hugging Face, then set HF_TOKEN.")
+    if isinstance(cause, errors.RepositoryNotFoundError | errors.HFValidationError):
+        return InputError(f"Hugging Face has no model {repo}. Check the name; if it is private, set HF_TOKEN.")
+    return RedraftError(
+        f"Could not download {repo} from Hugging Face: {cause or error}\nCheck the name, network and disk space."
+    )
 
 
 def _import(repo: str, served: str, files: list[Path]) -> None:
