@@ -1,0 +1,12 @@
+# A standing worker, set up through environment variables.
+FROM python:3.13.7-slim-bookworm
+
+COPY . /tmp/redraft
+RUN pip install --no-cache-dir "/tmp/redraft[otel]" \
+    && rm -r /tmp/redraft \
+    && useradd --create-home --uid 10001 redraft
+
+USER 10001
+WORKDIR /home/redraft
+ENV PYTHONUNBUFFERED=1
+CMD ["redraft", "worker"]
