@@ -1,0 +1,1 @@
+"""Measure redraft beside its peers: `python -m benchmarks`."""
