@@ -1,6 +1,8 @@
 """Names that redraft uses on a Temporal cluster."""
 
 STANDING_QUEUE = "redraft"
-MEMO = "redraft"
+WORKFLOW_TYPES = ("Refine", "Race")
+MEMO = "redraft"  # How a run stands, set by the workflow.
+ABOUT_MEMO = "redraft_job"  # What a run is, set by the client that starts it.
 EXIT_ATTRIBUTE = "RedraftExit"  # Keyword
 SCORE_ATTRIBUTE = "RedraftScore"  # Double

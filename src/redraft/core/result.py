@@ -1,0 +1,105 @@
+"""How a run ended, and what happened in each round."""
+
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import Field
+
+from redraft.core.drafts import Draft
+from redraft.core.schema import Record
+from redraft.core.usage import Usage
+
+Exit = Literal["cleared_bar", "accepted", "max_rounds", "stalled", "budget", "deadline", "stopped", "error"]
+Action = Literal["given", "write", "edit"]
+
+EXIT_MEANINGS: dict[Exit, str] = {
+    "cleared_bar": "the best draft passed every check and reached the bar",
+    "accepted": "a person accepted the draft",
+    "max_rounds": "the rounds ran out",
+    "stalled": "too many rounds in a row brought no better draft",
+    "budget": "the budget was spent",
+    "deadline": "the time ran out",
+    "stopped": "a person stopped the run",
+    "error": "a step failed for good",
+}
+
+T = TypeVar("T")
+
+
+class CheckResult(Record):
+    name: str
+    closeness: float
+    """1 is a pass. Below that, how near the draft came."""
+    reason: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return self.closeness >= 1
+
+
+class Verdict(Record):
+    """The judge's finding on one criterion: `met` for a must, `grade` for a quality."""
+
+    criterion: str
+    met: bool | None = None
+    grade: int | None = None
+    evidence: str = ""
+
+    @property
+    def shortfall(self) -> str | None:
+        if self.grade is not None:
+            return f"{self.criterion} (graded {self.grade} of 5)" if self.grade < 5 else None
+        return None if self.met else self.criterion
+
+
+class Round(Record):
+    round: int
+    score: float | None = None
+    kept: bool = False
+    candidate: int = 0
+    """Which of the round's candidates this is."""
+    note: str = ""
+    """Why the round has no verdict, if it has none."""
+
+    # The rest is not in the workflow's state or result. The client reads it from history.
+    action: Action | None = None
+    draft: Draft = None
+    checks: list[CheckResult] = Field(default_factory=list)
+    verdicts: list[Verdict] = Field(default_factory=list)
+    feedback: str = ""
+    usage: Usage | None = None
+
+    @property
+    def unmet(self) -> list[str]:
+        failed = [check.reason for check in self.checks if not check.passed]
+        return failed + [shortfall for verdict in self.verdicts if (shortfall := verdict.shortfall)]
+
+
+class Result(Record, Generic[T]):
+    id: str
+    exit: Exit | None = None
+    """None while the run is unfinished."""
+    draft: T | None = None
+    score: float | None = None
+    best_round: int | None = None
+    error: str | None = None
+    bar: float | None = None
+    waiting: bool = False
+    """The run is unfinished because it waits for a person."""
+    delay: str | None = None
+    """What else holds up an unfinished run: a retry and its cause, or the lack of a worker."""
+    rounds: list[Round] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def passed(self) -> bool:
+        return exit_status(self.exit) == 0
+
+    def compact(self) -> dict[str, Any]:
+        """As plain JSON, without the details of each round."""
+        details = {"action", "draft", "checks", "verdicts", "feedback", "usage"}
+        return self.model_dump(mode="json", exclude={"waiting": True, "delay": True, "rounds": {"__all__": details}})
+
+
+def exit_status(exit: Exit | None) -> int:
+    """The status with which a command ends."""
+    return {"cleared_bar": 0, "accepted": 0, "error": 1}.get(exit or "", 3)

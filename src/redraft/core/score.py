@@ -1,0 +1,45 @@
+"""From the judges' marks to a score."""
+
+from collections.abc import Mapping, Sequence
+from statistics import median_low
+
+from redraft.core.job import Job
+
+Marks = Mapping[str, int]
+
+MUST_PENALTY = 0.3
+TOP_GRADE = 5
+
+
+def score(job: Job, marks: Marks) -> float:
+    """The qualities' weighted mean on the job's scale, less a share of the scale for each missed must."""
+    graded = [(c.weight, marks[c.key]) for c in job.criteria if c.weight is not None]
+    mean = sum(weight * grade for weight, grade in graded) / sum(w for w, _ in graded) if graded else TOP_GRADE
+    start = mean * job.scale / TOP_GRADE
+    missed = sum(not marks[c.key] for c in job.criteria if c.is_must)
+    # Rounded, so that all 4s are exactly 8 of 10 whatever the weights.
+    return round(max(start - missed * MUST_PENALTY * job.scale, min(1, start)), 6)
+
+
+def reaches_bar(job: Job, points: float | None) -> bool:
+    return points is not None and job.pass_mark is not None and points >= job.pass_mark
+
+
+def tally(votes: Sequence[Marks]) -> Marks:
+    """The median of each criterion, which for a must is the majority. A tie goes against the draft."""
+    return {key: median_low(vote[key] for vote in votes) for key in votes[0]}
+
+
+def extreme(job: Job, *, best: bool) -> Marks:
+    return {c.key: int(best) if c.is_must else (TOP_GRADE if best else 1) for c in job.criteria}
+
+
+def needs_another_vote(job: Job, votes: Sequence[Marks]) -> bool:
+    """Further judges only confirm a draft that the first would pass, and only while they can change the outcome."""
+    if not votes:
+        return True
+    empty_seats = len(job.models.panel) - len(votes)
+    if not empty_seats or not reaches_bar(job, score(job, votes[0])):
+        return False
+    at_best, at_worst = (tally([*votes, *[extreme(job, best=best)] * empty_seats]) for best in (True, False))
+    return reaches_bar(job, score(job, at_best)) and not reaches_bar(job, score(job, at_worst))

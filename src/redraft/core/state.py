@@ -1,0 +1,82 @@
+"""Everything that a run must remember. It stays small: one draft, and a line for each round."""
+
+from typing import Any, Literal
+
+from pydantic import Field
+
+from redraft.core.attempt import Attempt
+from redraft.core.drafts import Draft, digest
+from redraft.core.job import Job
+from redraft.core.result import Exit, Result, Round
+from redraft.core.schema import Record
+from redraft.core.usage import Usage
+
+
+class State(Record):
+    job: Job
+    rounds: list[Round] = Field(default_factory=list)
+    best: Attempt | None = None
+    unfinished: Attempt | None = None
+    """A draft whose round has not ended: the starting draft, or one whose evaluation was cut short."""
+    seen: dict[str, int] = Field(default_factory=dict)
+    """The round of each draft so far, by digest."""
+    stale: int = 0
+    """Rounds in a row without a better draft."""
+    tried: str = ""
+    """What the last round tried without gain."""
+
+    usage: Usage = Field(default_factory=Usage)
+    spent: Usage = Field(default_factory=Usage)
+    """The part of `usage` that counts against the budget: all since the run was last reopened."""
+    seconds: float = 0
+    error: str | None = None
+
+    notes: list[str] = Field(default_factory=list)
+    asked: bool = False
+    """A person's feedback is waiting for its round."""
+    replacement: Draft = None
+    decision: Literal["accepted", "stopped"] | None = None
+
+    has_started: bool = False
+    searchable: bool = False
+    previous_run: str | None = None
+    """The execution that holds the history of earlier rounds."""
+
+    @classmethod
+    def begin(cls, job: Job) -> "State":
+        state = cls(job=job)
+        # A blank start, as from an empty cell, leaves the first draft to the writer.
+        is_blank = isinstance(job.start, str) and not job.start.strip() and job.task.strip()
+        if job.start is not None and not is_blank:
+            state.unfinished = Attempt(round=0, draft=job.start)
+            state.seen[digest(job.start)] = 0
+            state.job = without_start(job)
+        elif is_blank:
+            state.job = job.but(start=None)
+        return state
+
+    def charge(self, usage: Usage) -> None:
+        self.usage += usage
+        self.spent += usage
+
+    def result(self, id: str, exit: Exit | None) -> Result[Any]:
+        rounds, best = [*self.rounds], self.best or self.unfinished
+        if cut := self.unfinished:
+            rounds.append(Round(round=cut.round, candidate=cut.candidate, kept=cut is best, note="not scored"))
+        return Result(
+            id=id,
+            exit=exit,
+            draft=best.draft if best else None,
+            score=rounds[best.round].score if best else None,
+            best_round=best.round if best else None,
+            error=self.error if exit == "error" else None,
+            bar=self.job.pass_mark,
+            rounds=rounds,
+            usage=self.usage,
+        )
+
+
+def without_start(job: Job) -> Job:
+    """Every step carries the job, so a long starting text is cut to an empty one, which still says "given text"."""
+    start = job.start
+    return job.but(start=type(start)()) if isinstance(start, str | list | dict) else job
