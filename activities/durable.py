@@ -1,0 +1,151 @@
+"""What makes a paid step safe to retry: heartbeats, a running total, and a bound on provider failures."""
+
+import asyncio
+import logging
+import random
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+
+from pydantic import BaseModel, Field
+from temporalio import activity
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError
+
+from redraft.core.drafts import clip
+from redraft.core.errors import RedraftError
+from redraft.core.schema import Record
+from redraft.core.usage import Usage
+from redraft.settings import Settings
+from redraft.wire import pack
+
+log = logging.getLogger("redraft.worker")
+
+HEARTBEAT_SECONDS = 1.5
+LINGER_SECONDS = 30
+MAX_BACKOFF_SECONDS = 30
+MAX_MISHAPS = 5
+REAL_KEY_CHARS = 12  # Shorter keys are placeholders such as "ollama", which a draft may well mention.
+
+
+class OutageError(Exception):
+    """A failure that should pass and cost nothing. It is retried for as long as the settings allow."""
+
+    def __init__(self, message: str, wait: float = 0) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class MishapError(OutageError):
+    """A failure that may have been billed, or may never pass. It is retried only a few times."""
+
+
+class Meter(Record):
+    """A step's running total. Retried attempts leave no events, so it travels in the heartbeat."""
+
+    usage: Usage = Field(default_factory=Usage)
+    in_flight: Usage | None = None
+    """What to count if the call under way never reports."""
+    failures: int = 0
+    mishaps: int = 0
+    waited: float = 0
+
+    def write_off(self) -> None:
+        self.usage += self.in_flight or Usage()
+        self.in_flight = None
+
+
+Work = Callable[[Meter], Awaitable[BaseModel]]
+
+
+class Durable:
+    """Runs the work of activities.
+
+    Temporal retries without limit, because a worker's death must not use up attempts; provider failures are counted
+    here. Work also outlives its attempt for a while: when a busy or restarted server times out an attempt that is
+    alive, the retry joins the call under way instead of paying for it again.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._running: dict[tuple[str | None, str], tuple[asyncio.Task[RawValue], Meter]] = {}
+        self._expiries: dict[tuple[str | None, str], asyncio.TimerHandle] = {}
+
+    async def run(self, work: Work) -> RawValue:
+        info = activity.info()
+        key = (info.workflow_run_id, info.activity_id)
+        if key not in self._running:
+            meter = Meter.model_validate(info.heartbeat_details[0]) if info.heartbeat_details else Meter()
+            meter.write_off()
+            self._running[key] = asyncio.create_task(self._finish(work, meter)), meter
+        if expiry := self._expiries.pop(key, None):
+            expiry.cancel()
+        task, meter = self._running[key]
+        try:
+            # No heartbeat at the start: it is a database write, which a quick step does not need.
+            while not (await asyncio.wait([task], timeout=HEARTBEAT_SECONDS))[0]:
+                activity.heartbeat(pack(meter))
+            return task.result()
+        except ApplicationError:
+            activity.heartbeat(pack(meter))
+            self._forget(key)
+            raise
+        except asyncio.CancelledError:
+            if not await _retry_is_coming():
+                self._forget(key)
+            raise
+        finally:
+            if key in self._running and key not in self._expiries:
+                self._expiries[key] = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._forget, key)
+
+    def abandon(self) -> None:
+        """Cancel all work under way. Its steps are retried by the next worker."""
+        for key in list(self._running):
+            self._forget(key)
+
+    def _forget(self, key: tuple[str | None, str]) -> None:
+        self._expiries.pop(key, None)
+        if running := self._running.pop(key, None):
+            running[0].cancel()
+
+    async def _finish(self, work: Work, meter: Meter) -> RawValue:
+        """The work's result or its failure, with no key in either."""
+        try:
+            raw = pack(await work(meter))
+        except Exception as error:
+            meter.write_off()
+            raise self._failure(error, meter) from None  # A chained cause would enter history unredacted.
+        for key in self._settings.keys:
+            if len(key) >= REAL_KEY_CHARS and key.encode() in raw.payload.data:
+                raw.payload.data = raw.payload.data.replace(key.encode(), b"[key]")
+        return raw
+
+    def _failure(self, error: Exception, meter: Meter) -> ApplicationError:
+        is_ours = isinstance(error, RedraftError | OutageError)
+        message = clip(self._settings.redact(str(error) if is_ours else f"{type(error).__name__}: {error}"), 2000)
+        if isinstance(error, OutageError):
+            backoff = min(0.5 * 2 ** min(meter.failures, 10), MAX_BACKOFF_SECONDS) * random.uniform(0.8, 1.2)
+            wait = max(error.wait, backoff)
+            meter.failures += 1
+            meter.mishaps += isinstance(error, MishapError)
+            meter.waited += wait
+            if meter.waited <= self._settings.retry_seconds and meter.mishaps < MAX_MISHAPS:
+                log.warning("%s: retrying in %.0f s: %s", activity.info().workflow_id, wait, message)
+                return ApplicationError(message, type="Retrying", next_retry_delay=timedelta(seconds=wait))
+            asked = f"; it asked for a wait of {error.wait:.0f} s" if error.wait else ""
+            message += f" (gave up after try {meter.failures}{asked})"
+        log.debug("%s: failed: %s", activity.info().workflow_id, message)
+        return ApplicationError(message, pack(meter.usage), type="StepFailed", non_retryable=True)
+
+
+async def _retry_is_coming() -> bool:
+    """Whether the attempt was cancelled only because the server gave up on it, while the run still wants its work."""
+    details = activity.cancellation_details()
+    if not details or not (details.timed_out or details.not_found):
+        return False
+    info = activity.info()
+    with suppress(RPCError):
+        run = activity.client().get_workflow_handle(info.workflow_id or "", run_id=info.workflow_run_id)
+        return (await run.describe(rpc_timeout=timedelta(seconds=2))).close_time is None
+    return True

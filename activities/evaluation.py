@@ -1,0 +1,91 @@
+"""Evaluating a draft: the checks, and then one reading by the judge."""
+
+import asyncio
+from typing import Any
+
+from redraft.activities import prompts, small_prompts
+from redraft.activities.commands import run_command
+from redraft.activities.durable import MishapError
+from redraft.activities.functions import call_function, number_and_reason
+from redraft.activities.routes import route_to
+from redraft.activities.toolkit import Toolkit
+from redraft.activities.values import Shape
+
+from redraft.core import screening
+from redraft.core.checks import found, run_checks
+from redraft.core.drafts import as_text, clip
+from redraft.core.errors import RedraftError, UnusableReplyError
+from redraft.core.job import PythonCheck
+from redraft.core.replies import read_vote
+from redraft.core.result import CheckResult
+from redraft.core.steps import Outcome, Step, Vote
+
+
+async def evaluate_draft(step: Step, kit: Toolkit) -> Outcome:
+    outcome = Outcome()
+    if step.run_checks:
+        outcome.checks = await _check(step, kit)
+        if not all(check.passed for check in outcome.checks):
+            return outcome
+        outcome.has_remarks = step.job.has_model_judge and screening.has_remarks(step.draft)
+    if step.job.functions.judge:
+        outcome.number, reason = await _ask_function(step.job.functions.judge, step, kit)
+        outcome.vote = Vote(feedback=clip(reason, 2000))
+    elif step.criteria:
+        try:
+            outcome.vote = await _ask_model(step, kit)
+        except UnusableReplyError as error:  # Caught here, so that the checks need not run again.
+            outcome.problem = str(error)
+    return outcome
+
+
+async def _check(step: Step, kit: Toolkit) -> list[CheckResult]:
+    job, draft = step.job, step.draft
+    if job.output and (problem := Shape.of(job, kit.code).problem(draft)):
+        return [found("output", 0, f"is not of the right type: {problem}")]
+    # With their own editor and no model judge, users decide what counts as content. So does a schema for a value.
+    is_ours = job.has_model_judge or (isinstance(draft, str) and not job.functions.editor)
+    if is_ours and screening.is_contentless(draft):
+        return [found("content", 0, "has no content")]
+    built_in = run_checks(job.checks, draft)
+    may_be_slow = job.checks.matches or job.checks.json_schema is not None
+    results = await asyncio.to_thread(lambda: list(built_in)) if may_be_slow else list(built_in)
+    results += [await _run_python(check, step, kit) for check in job.checks.python]
+    for line in job.checks.command:
+        results.append(await run_command(line, kit.code.commands[line], as_text(draft), job.checks.seconds))
+    return results
+
+
+async def _run_python(check: PythonCheck, step: Step, kit: Toolkit) -> CheckResult:
+    name = check.function
+    try:
+        value = await _call_on_draft(name, step, kit, step.job.checks.seconds)
+    except Exception as error:
+        raise RedraftError(f"the check {name} crashed: {type(error).__name__}: {error}") from None
+    number, reason = number_and_reason(value, f"the check {name}")
+    if not 0 <= number <= 1:
+        raise RedraftError(f"the check {name} returned {number:g}, which is not from 0 to 1")
+    return found(name, min(1, number / check.pass_at), reason or f"fails the check {name}")
+
+
+async def _ask_function(name: str, step: Step, kit: Toolkit) -> tuple[float, str]:
+    try:
+        value = await _call_on_draft(name, step, kit, kit.settings.call_seconds)
+    except Exception as error:
+        raise MishapError(f"the judge {name} raised {type(error).__name__}: {error}") from None
+    return number_and_reason(value, f"the judge {name}")
+
+
+async def _call_on_draft(name: str, step: Step, kit: Toolkit, seconds: float) -> Any:
+    draft = Shape.of(step.job, kit.code).typed(step.draft)
+    offered = {"draft": draft, "task": step.job.task, "round": step.round, "variables": step.job.variables}
+    return await call_function(kit.code, name, draft, offered, seconds)
+
+
+async def _ask_model(step: Step, kit: Toolkit) -> Vote:
+    route = route_to(step.job.models.panel[step.seat], kit.settings)
+    draft = screening.without_remarks(step.draft) if step.without_remarks else step.draft
+    criteria = [criterion for criterion in step.job.criteria if criterion.key in step.criteria]
+    if route.endpoint.small:
+        return await small_prompts.ask_judge(step, draft, criteria[0], route, kit)
+    return read_vote(await kit.caller.call(route, prompts.judge_prompt(step, draft, criteria), kit.meter), criteria)

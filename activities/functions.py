@@ -1,0 +1,92 @@
+"""Calling users' functions and agents, sync or async."""
+
+import asyncio
+import inspect
+import math
+from collections.abc import Awaitable, Mapping
+from contextlib import suppress
+from functools import partial
+from typing import Any, SupportsFloat
+
+from redraft.activities.code import Code
+from redraft.activities.durable import Meter
+from redraft.activities.routes import Route
+
+from redraft.core.errors import RedraftError
+from redraft.core.usage import Usage
+from redraft.settings import Endpoint
+
+_ALIASES = {"user_prompt": "prompt"}  # pydantic-ai's name for it.
+
+
+def callable_of(target: Any) -> Any:
+    """A function as it is, or the `run` method of an agent."""
+    return target if callable(target) else getattr(target, "run", None)
+
+
+async def call_function(code: Code, name: str, main: Any, offered: Mapping[str, Any], seconds: float) -> Any:
+    """Call with each offered value that a parameter names. A first parameter that names none gets `main`."""
+    function = callable_of(code.objects[name])
+    args, kwargs = _bind(function, main, offered)
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            if inspect.iscoroutinefunction(function):
+                return await _awaited(function(*args, **kwargs), code.loop)
+            import anyio.to_thread
+
+            # A thread of its own, so that blocking starves neither heartbeats nor other steps, nor holds up an exit.
+            call = partial(function, *args, **kwargs)
+            value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
+            return await _awaited(value, code.loop) if inspect.isawaitable(value) else value
+    except TimeoutError:
+        if limit.expired():
+            raise TimeoutError(f"it ran for over {seconds:g} s") from None
+        raise
+    except SystemExit as exit:  # It would end the worker, and then each worker that took the step over.
+        raise RuntimeError(f"it called exit({exit.code})") from None
+
+
+def output_of(value: Any, meter: Meter) -> Any:
+    """What a function returned. Of an agent's result, that is its output, and its usage goes on the meter."""
+    if not (hasattr(value, "output") and hasattr(value, "usage") and hasattr(value, "all_messages")):
+        return value
+    usage = value.usage if hasattr(value.usage, "requests") else value.usage()
+    model = getattr(value.response, "model_name", None) or ""
+    usd = Route(model, model, Endpoint()).cost(usage.input_tokens, usage.output_tokens, usage.cache_read_tokens)
+    meter.usage += Usage(
+        calls=usage.requests,
+        input_tokens=usage.input_tokens,
+        output_tokens=usage.output_tokens,
+        cached_tokens=usage.cache_read_tokens,
+        usd=usd,
+        budget_usd=usd or 0,
+    )
+    return value.output
+
+
+def number_and_reason(value: Any, source: str) -> tuple[float, str]:
+    """Read what a check or judge returned: a boolean or number, alone or paired with a reason."""
+    number, reason = value if isinstance(value, tuple | list) and len(value) == 2 else (value, "")
+    if not isinstance(number, SupportsFloat) or not math.isfinite(number):
+        raise RedraftError(f"{source} returned {value!r:.80}, not a boolean or a finite number with an optional reason")
+    return float(number), str(reason or "")
+
+
+async def _awaited(value: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> Any:
+    async def wait() -> Any:
+        return await value
+
+    return await (asyncio.wrap_future(asyncio.run_coroutine_threadsafe(wait(), loop)) if loop else value)
+
+
+def _bind(function: Any, main: Any, offered: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    with suppress(ValueError):  # Some built-ins have no signature.
+        args, kwargs = [], {}
+        for index, (name, parameter) in enumerate(inspect.signature(function).parameters.items()):
+            wanted = _ALIASES.get(name, name)
+            if index == 0 and parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD):
+                args.append(offered.get(wanted, main))
+            elif wanted in offered:
+                kwargs[name] = offered[wanted]
+        return args, kwargs
+    return [main], {}

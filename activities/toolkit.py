@@ -1,0 +1,47 @@
+"""What a step has to work with, and whether that is enough for a job."""
+
+from dataclasses import dataclass
+
+from redraft.activities.code import Code
+from redraft.activities.commands import needed_files
+from redraft.activities.durable import Meter
+from redraft.activities.model import Caller
+from redraft.activities.routes import Route, route_to
+from redraft.activities.values import Shape
+
+from redraft.core.checks import validate_checks, validate_schema
+from redraft.core.errors import InputError
+from redraft.core.job import Job
+from redraft.settings import Settings
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    settings: Settings
+    caller: Caller
+    code: Code
+    meter: Meter
+
+
+def preflight(job: Job, settings: Settings, code: Code) -> list[Route]:
+    """Raise an `InputError` for whatever would stop the job halfway. Returns the models that it may call."""
+    code.require(job)
+    validate_checks(job.checks)
+    if isinstance(job.output, dict):
+        validate_schema(job.output, "output")
+    for line in job.checks.command:
+        needed_files(line, code.commands[line])
+    Shape.of(job, code)
+
+    names = job.models.panel if job.has_model_judge else []
+    if job.start is None and not job.functions.writer:
+        names.append(job.models.writer)
+    if job.max_rounds and not job.functions.editor:
+        names.append(job.models.editor)
+    routes = [route_to(name, settings) for name in dict.fromkeys(names)]
+    if job.limits.usd and (unpriced := [route.name for route in routes if route.cost(1, 1) is None]):
+        raise InputError(
+            f"limits.usd cannot be kept, because the price of '{unpriced[0]}' is unknown: "
+            "set it in REDRAFT_PRICES, or limit tokens instead"
+        )
+    return routes

@@ -1,0 +1,179 @@
+"""The loop: write, evaluate, and edit the best draft until an exit fires."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from redraft.workflows import display
+from redraft.workflows.calls import TASK_TIMEOUT, StepFailedError, call_activity
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+from temporalio.exceptions import ApplicationError, ChildWorkflowError
+
+from redraft.core import loop, steering
+from redraft.core.attempt import Attempt
+from redraft.core.errors import InputError, RedraftError
+from redraft.core.job import Job
+from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE
+from redraft.core.result import Exit, Result
+from redraft.core.state import State
+from redraft.core.steps import Outcome, Step
+from redraft.core.usage import Usage
+from redraft.wire import pack
+
+
+# Every decision is a pure function, and replay tests guard this file, so a sandbox would only cost time.
+@workflow.defn(name="Refine", sandboxed=False)
+class Refine:
+    """Takes a job as plain JSON. When a run carries on in a new execution, it takes its state instead."""
+
+    @workflow.init
+    def __init__(self, job: Any = None, state: Any = None) -> None:
+        with _refusing("InvalidJob"):
+            self.state = State.model_validate(state) if state else State.begin(Job.parse(job))
+
+    @workflow.run
+    async def run(self, job: Any = None, state: Any = None) -> dict[str, Any]:
+        while True:
+            try:
+                if loop.awaits_review(self.state):
+                    await self._wait_for_person()
+                elif exit := loop.due_exit(self.state):
+                    return self._finish(exit)
+                elif workflow.info().is_continue_as_new_suggested():
+                    self.state.previous_run = workflow.info().run_id
+                    workflow.continue_as_new(args=[None, pack(self.state)])
+                else:
+                    await self._play_round()
+            except asyncio.CancelledError:
+                if workflow.cancellation_reason() is None:
+                    raise
+                self.state.decision = "stopped"
+
+    async def _draft_and_evaluate(self, attempt: Attempt) -> None:
+        try:
+            while step := loop.drafting_step(self.state, attempt):
+                await self._perform(step, attempt)
+            while step := loop.evaluation_step(self.state, attempt):
+                await self._perform(step, attempt)
+        except RedraftError as error:
+            self.state.error = str(error)
+
+    async def _play_round(self) -> None:
+        """One round, which a person or the deadline can cut short."""
+        state, started = self.state, workflow.now()
+        attempts = loop.open_round(state)
+        work = [asyncio.create_task(self._draft_and_evaluate(attempt)) for attempt in attempts]
+        try:
+            await workflow.wait_condition(
+                lambda: state.decision is not None or all(task.done() for task in work),
+                timeout=loop.seconds_left(state),
+                timeout_summary="deadline",
+            )
+        except TimeoutError:
+            state.seconds += 1  # Timers are rounded, so make sure that the time is up.
+        finally:
+            for task in work:
+                if not task.cancel():
+                    task.result()  # A bug fails the workflow task, where a fixed worker can pick it up.
+            await asyncio.gather(*work, return_exceptions=True)
+            state.seconds += (workflow.now() - started).total_seconds()
+            loop.close_round(state, attempts)
+            workflow.set_current_details(display.score_table(state))
+
+    async def _perform(self, step: Step, attempt: Attempt) -> None:
+        try:
+            outcome = await call_activity(step.kind, step, Outcome, display.step_label(step))
+        except BaseException as error:
+            cut_off = Usage(unreported_calls=int(step.calls_a_model))
+            self.state.charge(error.usage if isinstance(error, StepFailedError) else cut_off)
+            raise
+        loop.take(self.state, attempt, step, outcome)
+
+    async def _wait_for_person(self) -> None:
+        self._publish(None)
+        await workflow.wait_condition(lambda: not loop.awaits_review(self.state))
+        workflow.upsert_memo({MEMO: {}})
+
+    def _finish(self, exit: Exit) -> dict[str, Any]:
+        result = self._publish(exit)
+        if exit == "error":
+            raise ApplicationError(result.error or "", result.compact(), type="RefineError", non_retryable=True)
+        return result.compact()
+
+    def _publish(self, exit: Exit | None) -> Result[Any]:
+        """Put the exit, or the wait for a person, where lists and the UI can read it with no worker."""
+        result = self.state.result(workflow.info().workflow_id, exit)
+        status = {"exit": exit, "waiting": exit is None, "bar": result.bar, "score": result.score}
+        scores = [round.score for round in result.rounds[-display.SHOWN_ROUNDS :]]
+        last = self.state.rounds[-1].model_dump(mode="json", exclude_defaults=True) if self.state.rounds else None
+        workflow.upsert_memo({MEMO: status | {"scores": scores, "rounds": len(result.rounds), "last": last}})
+        if exit and self.state.searchable:
+            found = [SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE).value_set(exit)]
+            scored = (
+                [] if result.score is None else [SearchAttributeKey.for_float(SCORE_ATTRIBUTE).value_set(result.score)]
+            )
+            workflow.upsert_search_attributes([*found, *scored])
+        return result
+
+    @workflow.update
+    def steer(self, changes: Any) -> None:
+        """Feedback for the editor, a replacement draft, a new bar or a new cap."""
+        steering.steer(self.state, steering.Steering.parse(changes))
+
+    @steer.validator
+    def _can_steer(self, changes: Any) -> None:
+        with _refusing("Refused"):
+            steering.check_steering(self.state, steering.Steering.parse(changes))
+
+    @workflow.update
+    def accept(self) -> None:
+        """End the run with its best draft as good enough."""
+        self.state.decision = "accepted"
+
+    @accept.validator
+    def _can_accept(self) -> None:
+        with _refusing("Refused"):
+            steering.check_acceptable(self.state)
+
+    @workflow.update
+    def stop(self) -> None:
+        """End the run, keeping its best draft."""
+        self.state.decision = "stopped"
+
+    @stop.validator
+    def _can_stop(self) -> None:
+        with _refusing("Refused"):
+            steering.check_open(self.state)
+
+
+async def refine_as_child(
+    job: Job | dict[str, Any], *, id: str | None = None, task_queue: str | None = None
+) -> Result[Any]:
+    """Run the loop from your own workflow. Every exit, `error` too, comes back as a result."""
+    with _refusing("InvalidJob"):
+        job = Job.parse(job)
+    try:
+        result = await workflow.execute_child_workflow(
+            "Refine",
+            pack(job),
+            id=id,
+            task_queue=task_queue,
+            task_timeout=TASK_TIMEOUT,
+            static_summary=display.as_markdown(display.title(job)),
+        )
+    except ChildWorkflowError as error:
+        if not (isinstance(error.cause, ApplicationError) and error.cause.type == "RefineError"):
+            raise
+        result = error.cause.details[0]
+    return Result.model_validate(result)
+
+
+@contextmanager
+def _refusing(kind: str) -> Iterator[None]:
+    """Temporal would retry any other exception for ever."""
+    try:
+        yield
+    except InputError as error:
+        raise ApplicationError(str(error), type=kind, non_retryable=True) from None
