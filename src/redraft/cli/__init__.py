@@ -1,0 +1,34 @@
+"""The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
+
+import gc
+
+import click
+
+from redraft.cli import manage, operate, run
+from redraft.cli.group import Commands
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="redraft")
+def cli() -> None:
+    """Write, score and edit a draft until it meets your standard, without losing paid work to a crash.
+
+    \b
+    See it work:     redraft demo
+    Write a job:     redraft init pitch.toml
+    Run it:          redraft run pitch.toml
+
+    Standard output carries only the draft or the JSON. Exit status: 0 passed, 1 error, 2 bad input, 3 a limit or a
+    person ended the run first.
+    """
+
+
+for module in (run, manage, operate):
+    for command in vars(module).values():
+        if isinstance(command, click.Command):
+            cli.add_command(command)
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # Imports and payloads make many objects and few cycles.
+    cli(prog_name="redraft")

@@ -1,0 +1,1 @@
+"""Starting, following and managing runs. Everything here runs on the engine loop (see `redraft.background`)."""

@@ -1,0 +1,13 @@
+"""The Python API, for `await`. Concurrent calls share one connection and one worker."""
+
+from redraft.background import awaitable
+from redraft.client import runs, steering, stored
+
+refine = awaitable(runs.refine)
+resume = awaitable(runs.resume)
+show = awaitable(stored.show)
+list_runs = awaitable(stored.list_runs)
+delete = awaitable(stored.delete)
+steer = awaitable(steering.steer)
+accept = awaitable(steering.accept)
+stop = awaitable(steering.stop)

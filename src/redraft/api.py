@@ -1,0 +1,13 @@
+"""The Python API, blocking. `redraft.aio` has the same calls for `await`."""
+
+from redraft.background import blocking
+from redraft.client import runs, steering, stored
+
+refine = blocking(runs.refine)
+resume = blocking(runs.resume)
+show = blocking(stored.show)
+list_runs = blocking(stored.list_runs)
+delete = blocking(stored.delete)
+steer = blocking(steering.steer)
+accept = blocking(steering.accept)
+stop = blocking(steering.stop)

@@ -1,0 +1,59 @@
+"""Event loops on threads of their own, so that redraft works the same in a script, a notebook or an async program."""
+
+import asyncio
+import functools
+import threading
+from collections.abc import Callable, Coroutine
+from contextvars import ContextVar
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_caller_loop: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("caller_loop", default=None)
+_loops: dict[str, asyncio.AbstractEventLoop] = {}
+_lock = threading.Lock()
+
+
+def engine_loop() -> asyncio.AbstractEventLoop:
+    """Where the client and the hosted worker live, from one call to the next."""
+    return _loop("redraft-engine")
+
+
+def code_loop() -> asyncio.AbstractEventLoop:
+    """Where users' coroutines run: their own loop if they have one, and never where they could block heartbeats."""
+    return _caller_loop.get() or _loop("redraft-code")
+
+
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    @functools.wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        if threading.current_thread().name == "redraft-engine":
+            raise RuntimeError("redraft cannot be called from its own callbacks: hand the call to another thread")
+        future = asyncio.run_coroutine_threadsafe(function(*args, **kwargs), engine_loop())
+        try:
+            return future.result()
+        finally:
+            future.cancel()  # After Ctrl-C. The run itself stays open.
+
+    return call
+
+
+def awaitable(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coroutine[Any, Any, T]]:
+    @functools.wraps(function)
+    async def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        token = _caller_loop.set(asyncio.get_running_loop())
+        try:
+            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(function(*args, **kwargs), engine_loop()))
+        finally:
+            _caller_loop.reset(token)
+
+    return call
+
+
+def _loop(name: str) -> asyncio.AbstractEventLoop:
+    with _lock:
+        if name not in _loops:
+            _loops[name] = asyncio.new_event_loop()
+            threading.Thread(target=_loops[name].run_forever, name=name, daemon=True).start()
+        return _loops[name]

@@ -1,0 +1,62 @@
+"""Options that mean the same in every command."""
+
+import re
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+
+def _variables(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise click.BadParameter(f"'{wrong[0]}' should be NAME=VALUE")
+    return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def parse_age(_context: click.Context, _option: click.Parameter, age: str | None) -> timedelta | None:
+    if age is None:
+        return None
+    if not (
+        match := re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?(s(?:ec)?|m(?:in)?|h(?:our)?|d(?:ay)?|w(?:eek)?)s?", age.lower())
+    ):
+        raise click.BadParameter("give a number and a unit, such as 90m, 12h, 30d or 2w")
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2][0]])
+
+
+def read_draft(path: Path | None) -> str | None:
+    from redraft.core.drafts import MAX_BYTES
+    from redraft.files import read_text
+
+    return read_text(path, MAX_BYTES) if path else None
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
+variables = click.option(
+    "--var", "variables", multiple=True, metavar="NAME=VALUE", callback=_variables, help="Fill {{ NAME }}."
+)
+model = click.option("--model", metavar="MODEL", help="The writer and editor, and the judge unless one is named.")
+judge = click.option("--judge", metavar="MODEL", multiple=True, help="The judge. Repeat it for a panel.")
+bar = click.option("--bar", type=float, help="The score that ends the loop.")
+max_rounds = click.option("--max-rounds", type=int, help="The most edits after the first draft.")
+task_queue = click.option("--task-queue", metavar="NAME", help="Hand the work to the standing workers on this queue.")
+
+
+def job_overrides(command: F) -> F:
+    """The flags that beat a job file."""
+    return model(judge(bar(max_rounds(command))))
+
+
+def given(flags: dict[str, Any]) -> dict[str, Any]:
+    """Only the flags that were used."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in flags.items()
+        if value not in (None, ())
+    }

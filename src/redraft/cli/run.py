@@ -1,0 +1,107 @@
+"""Commands that write a job or run one."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from redraft.cli import options
+from redraft.cli.group import say
+from redraft.cli.printing import finish, print_result, print_round
+from redraft.core.errors import InputError
+
+PACKAGED = Path(__file__).parent
+
+
+@click.command()
+@options.model
+@options.as_json
+def demo(model: str | None, as_json: bool) -> None:
+    """Run a packaged example.
+
+    With no model configured, it downloads a small open one and runs it on this computer.
+    """
+    from redraft.background import blocking
+    from redraft.client.runs import refine_once
+    from redraft.recipe import Recipe
+    from redraft.settings import Settings
+
+    model = model or Settings.from_env().default_model or "local"
+    recipe = Recipe.of(PACKAGED / "demo.toml", model=model)
+    job = recipe.render()
+    say(f"Model: {model}" + (" (a small open model, run on this computer)" if model == "local" else ""))
+    say("\n".join([f"Task: {job.task}", *(f"Must: {must}" for must in job.musts)]))
+    if job.start:
+        say(f"Start: {job.start}")
+    result = blocking(refine_once)(recipe, {}, None, print_round)
+    print_result(result, as_json)
+    raise SystemExit(result.exit == "error")  # The demo has worked whichever limit ends it.
+
+
+@click.command()
+@click.argument("file", metavar="JOB.toml", type=options.FILE)
+def init(file: Path) -> None:
+    """Write a commented job file to start from."""
+    try:
+        with file.open("xb") as new:
+            new.write((PACKAGED / "starter.toml").read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot create {file}: {(error.strerror or '').lower()}") from None
+    say(f"Wrote {file}. Edit it, then: redraft run {file}")
+
+
+@click.command()
+@click.argument("file", metavar="[JOB.toml]", type=options.FILE, required=False)
+@click.option("--task", help="What to write.")
+@click.option("--must", "musts", multiple=True, help="A criterion that is met or not. Repeatable.")
+@click.option("--quality", "qualities", multiple=True, help="A criterion that is graded from 1 to 5. Repeatable.")
+@click.option("--from", "start", type=options.FILE, help="Start from the draft in this file.")
+@options.variables
+@options.job_overrides
+@click.option("--review", is_flag=True, default=None, help="Wait for a person before finishing.")
+@options.task_queue
+@options.as_json
+def run(
+    file: Path | None,
+    start: Path | None,
+    variables: dict[str, str],
+    task_queue: str | None,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Refine one draft.
+
+    Repeating an interrupted command carries on with its run.
+
+    \b
+    redraft run pitch.toml --var city=Lisbon
+    redraft run --task "Name a bakery." --must "is a pun" --model local
+    """
+    if not (file or start or flags["task"]):
+        raise click.UsageError("Give a job file, or --task and --must. `redraft init JOB.toml` writes a job file.")
+    from redraft.background import blocking
+    from redraft.client.runs import refine_once
+    from redraft.recipe import Recipe
+
+    recipe = Recipe.of(file, **options.given(flags))
+    if (text := options.read_draft(start)) is not None:
+        recipe.start_from(text)
+    finish(blocking(refine_once)(recipe, variables, task_queue, print_round), as_json)
+
+
+@click.command()
+@click.argument("id")
+@click.option("--max-rounds", type=int, help="For a finished run: this many more edits.")
+@options.model
+@options.judge
+@options.bar
+@options.as_json
+def resume(id: str, as_json: bool, **flags: Any) -> None:
+    """Carry on with a run.
+
+    An unfinished run goes on from where it was. One that ended as `error` goes on from its best draft, and so does
+    any other finished run that is given --max-rounds.
+    """
+    from redraft import api
+
+    finish(api.resume(id, on_round=print_round, **options.given(flags)), as_json)

@@ -1,0 +1,177 @@
+"""A process's connection to Temporal, and the workers that it hosts. Both are kept from one call to the next."""
+
+import asyncio
+import atexit
+import json
+import os
+import secrets
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, TypeVar
+
+from temporalio.client import WorkflowExecutionDescription
+from temporalio.service import RPCError, RPCStatusCode
+
+from redraft.background import blocking, code_loop
+from redraft.client.connection import Connection, connect
+from redraft.core.errors import InputError, RedraftError
+from redraft.embedded.temporal import ensure_temporal
+from redraft.settings import Settings
+
+if TYPE_CHECKING:
+    from temporalio.worker import Worker
+
+    from redraft.activities.code import Code
+    from redraft.client.workers import HostPlugin
+
+T = TypeVar("T")
+
+HOSTED_PREFIX = "redraft-hosted-"
+IDLE_SECONDS = 20
+PASSING_FAULTS = (
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.CANCELLED,
+    RPCStatusCode.UNKNOWN,
+    RPCStatusCode.RESOURCE_EXHAUSTED,
+)
+
+_sessions: dict[str, "asyncio.Task[Session]"] = {}
+
+
+def own_settings() -> Settings:
+    """The settings of a worker that serves only its own process, and so may serve `local`."""
+    return Settings.from_env().model_copy(update={"allow_local": True})
+
+
+async def get_session() -> "Session":
+    """The session for the environment as it is now."""
+    key = json.dumps(
+        {name: os.environ[name] for name in os.environ if name.startswith(("REDRAFT_", "OPENAI_", "TEMPORAL_"))}
+    )
+    if key not in _sessions:
+        _sessions[key] = asyncio.create_task(Session.open())
+    try:
+        session = await asyncio.shield(_sessions[key])
+    except RedraftError:
+        _sessions.pop(key, None)
+        raise
+    await session.revive()
+    return session
+
+
+async def close_sessions(*, finish_calls: bool = False) -> None:
+    """Stop every hosted worker. Their unfinished runs stay open."""
+    for opening in list(_sessions.values()):
+        if opening.done() and not opening.cancelled() and not opening.exception():
+            await opening.result().stop_workers(finish_calls=finish_calls)
+
+
+class Session:
+    def __init__(self, settings: Settings, connection: Connection) -> None:
+        self.settings = settings
+        self.connection = connection
+        self.client = connection.client
+        self.queue = HOSTED_PREFIX + secrets.token_hex(6)
+        """Where this process's new runs go."""
+        self._claims: dict[str, list[Code]] = {}
+        self._workers: dict[str, tuple[Worker, HostPlugin, asyncio.Task[None]]] = {}
+        self._users = Counter[str]()
+        self._retirements: dict[str, asyncio.Task[None]] = {}
+        self._checked_at = asyncio.get_running_loop().time()
+
+    @classmethod
+    async def open(cls) -> "Session":
+        settings = own_settings()
+        return cls(settings, await connect(settings))
+
+    @asynccontextmanager
+    async def hosting(self, id: str, queue: str, code: "Code") -> AsyncIterator[None]:
+        """Work on the run `id` in this process, unless its queue belongs to standing workers."""
+        if not is_hosted(queue):
+            yield
+            return
+        claim = replace(code, loop=code_loop())
+        self._claims.setdefault(id, []).append(claim)
+        self._users[queue] += 1
+        try:
+            await self._start_worker(queue)
+            yield
+        finally:
+            self._claims[id].remove(claim)
+            if not self._claims[id]:
+                del self._claims[id]
+            self._users[queue] -= 1
+            if not self._users[queue] and queue in self._workers:
+                self._retirements[queue] = asyncio.create_task(self._retire(queue))
+
+    async def describe(self, id: str) -> WorkflowExecutionDescription:
+        if description := await self.find(id):
+            return description
+        raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")
+
+    async def find(self, id: str) -> WorkflowExecutionDescription | None:
+        try:
+            return await self.client.get_workflow_handle(id).describe()
+        except RPCError as error:
+            if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
+                return None
+            raise
+
+    async def persistently(self, request: Callable[[], Awaitable[T]]) -> T:
+        """Repeat a request until the server answers, for as long as it takes. The run outlasts a restart."""
+        while True:
+            try:
+                return await request()
+            except RPCError as error:
+                if error.status not in PASSING_FAULTS:
+                    raise
+            await asyncio.sleep(1)
+            await self.revive()
+
+    async def revive(self) -> None:
+        """Start the embedded server again if it has died."""
+        now = asyncio.get_running_loop().time()
+        if self.connection.is_embedded and now - self._checked_at > 1:
+            self._checked_at = now
+            await asyncio.to_thread(ensure_temporal)
+
+    async def stop_workers(self, *, finish_calls: bool) -> None:
+        for queue, (_, plugin, _) in list(self._workers.items()):
+            if not finish_calls:
+                plugin.steps.durable.abandon()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._stop_worker(queue), None if finish_calls else 3)
+
+    async def _start_worker(self, queue: str) -> None:
+        from redraft.client.workers import HostPlugin, make_worker
+
+        if retirement := self._retirements.pop(queue, None):
+            retirement.cancel()
+        if queue in self._workers and not self._workers[queue][2].done():
+            return
+        plugin = HostPlugin(self.settings, self._claims)
+        worker = make_worker(self.client, queue, plugin)
+        self._workers[queue] = worker, plugin, asyncio.create_task(worker.run())
+        atexit.unregister(_close_at_exit)
+        atexit.register(_close_at_exit)
+
+    async def _retire(self, queue: str) -> None:
+        await asyncio.sleep(IDLE_SECONDS)
+        del self._retirements[queue]
+        if queue == self.queue:  # The old worker may still be finishing a call when the next run starts.
+            self.queue = HOSTED_PREFIX + secrets.token_hex(6)
+        await self._stop_worker(queue)
+
+    async def _stop_worker(self, queue: str) -> None:
+        if hosted := self._workers.pop(queue, None):
+            await hosted[0].shutdown()
+
+
+def is_hosted(queue: str) -> bool:
+    return queue.startswith(HOSTED_PREFIX)
+
+
+_close_at_exit = blocking(close_sessions)

@@ -1,0 +1,81 @@
+"""redraft as one line in a Temporal worker."""
+
+import os
+from collections.abc import AsyncIterator, Iterable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import timedelta
+from typing import Any
+
+from temporalio.plugin import SimplePlugin
+from temporalio.worker import WorkerConfig, WorkflowRunner
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
+
+from redraft.activities.code import Code
+from redraft.activities.durable import HEARTBEAT_SECONDS
+from redraft.activities.model import Caller, ServeLocal
+from redraft.activities.steps import Steps
+from redraft.recipe import Recipe
+from redraft.settings import Settings
+from redraft.workflows import WORKFLOWS
+
+
+class RedraftPlugin(SimplePlugin):
+    """Adds redraft's workflows and activities: `Worker(client, ..., plugins=[RedraftPlugin()])`.
+
+    Args:
+        jobs: Job files whose Python and command checks this worker may run.
+        functions: Functions, agents and types, by the names that jobs use for them.
+        settings: Endpoints, keys and limits. Default: from the environment.
+        serve_local: What starts the model `local`. Without it, that model is refused.
+    """
+
+    def __init__(
+        self,
+        *,
+        jobs: Iterable[str | os.PathLike[str]] = (),
+        functions: Mapping[str, Any] | None = None,
+        settings: Settings | None = None,
+        serve_local: ServeLocal | None = None,
+    ) -> None:
+        self.settings = settings or Settings.from_env()
+        self.code = Code(dict(functions or {}))
+        for path in jobs:
+            self.code.add(Recipe.of(path).code)
+        self.caller = Caller(self.settings, serve_local)
+        self.steps = Steps(self.settings, self.caller, self.code_for)
+        super().__init__(
+            "redraft",
+            workflows=WORKFLOWS,
+            activities=self.steps.activities,
+            workflow_runner=_letting_redraft_through,
+            run_context=self._running,
+        )
+
+    def code_for(self, workflow_id: str) -> Code | None:
+        return self.code
+
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        config = super().configure_worker(config)
+        # By default the SDK holds heartbeats back for 80% of their time-out, which leaves a busy worker no margin.
+        beat = timedelta(seconds=HEARTBEAT_SECONDS)
+        config["max_heartbeat_throttle_interval"] = min(beat, config.get("max_heartbeat_throttle_interval", beat))
+        if self.settings.requests_per_minute:  # This also turns off eager activities, which would bypass it.
+            config["max_task_queue_activities_per_second"] = self.settings.requests_per_minute / 60
+        return config
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        try:
+            yield
+        finally:
+            self.steps.durable.abandon()
+            await self.caller.close()
+
+
+def _letting_redraft_through(runner: WorkflowRunner | None) -> WorkflowRunner:
+    """So that users' sandboxed workflows can import redraft."""
+    runner = runner or SandboxedWorkflowRunner()
+    if isinstance(runner, SandboxedWorkflowRunner):
+        return replace(runner, restrictions=runner.restrictions.with_passthrough_modules("redraft"))
+    return runner

@@ -1,0 +1,211 @@
+"""A job as its author gave it, in a file or in Python: variables not yet filled, and code not yet just names."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self, TypedDict
+
+from pydantic import BaseModel
+
+from redraft.activities.code import Code, Command
+from redraft.activities.commands import needed_files
+from redraft.activities.functions import callable_of
+from redraft.activities.values import plain
+from redraft.core import template
+from redraft.core.drafts import digest, parse_json
+from redraft.core.errors import InputError
+from redraft.core.job import Checks, Job, Models
+from redraft.jobfile import load_object, read_schema, read_toml
+
+JobSource = Job | Mapping[str, Any] | str | os.PathLike[str]
+"""A job, the same as plain data, or the path of a job file."""
+
+ROLES = ("writer", "editor", "judge")
+
+
+class JobFields(TypedDict, total=False):
+    """The keys of a job as keywords, and shorthands for its tables."""
+
+    task: str
+    start: Any
+    musts: str | Sequence[str]
+    qualities: str | Sequence[str | Mapping[str, Any]]
+    checks: Mapping[str, Any] | Callable[..., Any] | Sequence[Callable[..., Any]]
+    """The `[checks]` table, or just its Python checks."""
+    scale: float
+    bar: float
+    max_rounds: int
+    review: bool
+    candidates: int
+    fresh_after: int
+    model: str
+    """The writer and the editor, and the judge unless one is named."""
+    writer: Any
+    """A model's name, a function or an agent. So too `editor` and `judge`."""
+    editor: Any
+    judge: Any
+    models: Mapping[str, Any]
+    limits: Mapping[str, Any]
+    instructions: Mapping[str, str]
+    params: Mapping[str, Mapping[str, Any]]
+
+
+@dataclass
+class Recipe:
+    fields: dict[str, Any]
+    """The job as plain data."""
+    file: Path | None = None
+    given: dict[str, Any] = field(default_factory=dict)
+    """The functions and types that were passed as objects, by the names that `fields` has for them."""
+    start: Any = None
+    """A starting draft that is data: it is never filled in."""
+
+    @classmethod
+    def of(cls, source: JobSource | None = None, /, **overrides: Any) -> Self:
+        """Keywords beat the source. None means not given."""
+        if isinstance(source, str | os.PathLike):
+            recipe = cls(read_toml(Path(source)), Path(source).resolve())
+        else:
+            recipe = cls(dict(_as_data(source or {})))
+        overrides = {key: value for key, value in overrides.items() if value is not None}
+        if isinstance(start := overrides.get("start"), BaseModel):
+            overrides.setdefault("output", type(start))
+        if recipe.file and start is not None:
+            recipe.start = plain(overrides.pop("start"))
+            recipe.fields.pop("start", None)
+        recipe._override(overrides)
+        recipe._name_objects()
+        return recipe
+
+    def start_from(self, text: str) -> None:
+        """Take a file's text as the starting draft."""
+        if not text.strip():
+            raise InputError("the file to start from is empty")
+        try:
+            self.start = parse_json(text) if "output" in self.fields else text
+        except ValueError as error:
+            raise InputError(
+                f"this job's drafts are JSON values, and the file to start from is not JSON: {error}"
+            ) from None
+        self.fields.pop("start", None)
+
+    @property
+    def folder(self) -> Path:
+        return self.file.parent if self.file else Path.cwd()
+
+    @property
+    def variables(self) -> list[str]:
+        return template.variables_in(self.fields)
+
+    def render(self, values: Mapping[str, object] | None = None, default_model: str | None = None) -> Job:
+        """The job. One written in Python is a template only if `values` are given."""
+        texts = {name: str(value) for name, value in (values or {}).items()}
+        is_template = self.file is not None or values is not None
+        fields = template.fill_job(self.fields, template.lookup_in(texts)) if is_template else dict(self.fields)
+        if self.start is not None:
+            fields["start"] = self.start
+        if texts and self._names:
+            fields["variables"] = texts
+        if default_model:
+            fields["models"] = dict.fromkeys(ROLES, default_model) | {
+                k: v for k, v in self._table("models").items() if v
+            }
+        try:
+            return Job.parse(fields)
+        except InputError as error:
+            raise InputError(f"{self.file.name}: {error}" if self.file else str(error)) from None
+
+    @cached_property
+    def code(self) -> Code:
+        """The job's code. Asking for it runs the Python files that the job names."""
+        code = Code(dict(self.given))
+        for name in self._names:
+            if name not in code.objects:
+                code.objects[name], path = load_object(name, self.folder)
+                code.files.add(path)
+            if name != self.fields.get("output") and callable_of(code.objects[name]) is None:
+                raise InputError(f"'{name}' is not a function or an agent")
+        for line in self._checks.command:
+            command = code.commands[line] = Command(
+                self.folder, self._checks.draft_file, tuple(self._checks.copy_files)
+            )
+            code.files.update(self.folder / name for name in needed_files(line, command))
+        return code
+
+    @cached_property
+    def code_digest(self) -> str:
+        """Changes when one of the job's code files does."""
+        files = sorted(file for path in self.code.files for file in (path, *path.rglob("*.py")) if file.is_file())
+        return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+
+    @cached_property
+    def _checks(self) -> Checks:
+        """The checks that name code, which variables never reach."""
+        keys = ("python", "command", "draft_file", "copy_files")
+        return Checks.parse({key: value for key, value in self._table("checks").items() if key in keys})
+
+    @cached_property
+    def _names(self) -> list[str]:
+        names = [*self._table("functions").values(), self.fields.get("output")]
+        return [name for name in names if isinstance(name, str)] + [check.function for check in self._checks.python]
+
+    def _table(self, key: str) -> dict[str, Any]:
+        table = _as_data(self.fields.get(key, {}))
+        if not isinstance(table, Mapping):
+            raise InputError(f"{key} should be a table of keys and values, under [{key}]")
+        return dict(table)
+
+    def _override(self, overrides: dict[str, Any]) -> None:
+        model, roles = overrides.pop("model", None), {role: overrides.pop(role, None) for role in ROLES}
+        if "checks" in overrides and not isinstance(overrides["checks"], Mapping | Checks):
+            overrides["checks"] = {"python": overrides["checks"]}
+        for key, value in overrides.items():
+            is_table = key not in ("start", "output") and isinstance(_as_data(value), Mapping)
+            self.fields[key] = self._table(key) | dict(_as_data(value)) if is_table else value
+        models, functions = self._table("models"), self._table("functions")
+        if model:
+            models |= {"writer": model, "editor": model, "judge": models.get("judge") or model}
+        for role, choice in roles.items():
+            if isinstance(choice, str | list | tuple):
+                models |= Models.parse({role: choice}).model_dump(exclude_unset=True)
+                functions.pop(role, None)
+            elif choice is not None:
+                functions[role] = choice
+        self.fields |= {"models": models, "functions": functions}
+
+    def _name_objects(self) -> None:
+        """Swap each object for a name, since a workflow's input is data."""
+        fields, checks = self.fields, self._table("checks")
+        fields["functions"] = {role: self._name(function) for role, function in self._table("functions").items()}
+        if "python" in checks:
+            entries = checks["python"] if isinstance(checks["python"], list | tuple) else [checks["python"]]
+            checks["python"] = [
+                {**entry, "function": self._name(entry.get("function"))}
+                if isinstance(entry, Mapping)
+                else self._name(entry)
+                for entry in entries
+            ]
+        if isinstance(checks.get("json_schema"), str):
+            checks["json_schema"] = read_schema(checks["json_schema"], self.folder)
+        if isinstance(output := fields.get("output"), str) and ".py:" not in output:
+            fields["output"] = read_schema(output, self.folder)
+        elif output is not None and not isinstance(output, Mapping):
+            fields["output"] = self._name(output)
+        if "start" in fields:
+            fields["start"] = plain(fields["start"])
+        fields["checks"] = checks
+
+    def _name(self, target: Any) -> Any:
+        if target is None or isinstance(target, str | int | float):
+            return target
+        name = stem = getattr(target, "__name__", type(target).__name__)
+        while self.given.setdefault(name, target) is not target:
+            name = f"{stem}#{len(self.given) + 1}"
+        return name
+
+
+def _as_data(value: Any) -> Any:
+    return value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value
