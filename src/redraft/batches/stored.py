@@ -1,0 +1,25 @@
+"""Reading a stored batch. This needs no worker."""
+
+import asyncio
+
+from redraft.batches.ledger import opened, path_of
+from redraft.batches.result import BatchResult
+from redraft.client.history import read_run
+from redraft.client.session import get_session
+
+
+async def load_batch(id: str) -> BatchResult | None:
+    """The batch as it stands, or None if this computer knows of no such batch."""
+    if not path_of(id).exists():
+        return None
+    with opened(path_of(id)) as ledger:
+        if not ledger.fact("batch"):
+            return None
+        batch, open_runs = ledger.batch(), set(ledger.open_runs())
+    if rows := [row for row in batch.rows if row.result.id in open_runs]:
+        session = await get_session()
+        runs = await asyncio.gather(*(session.find(row.result.id) for row in rows))
+        for row, run in zip(rows, runs, strict=True):
+            if run:
+                row.result = (await read_run(session.client, run.id)).result()
+    return batch

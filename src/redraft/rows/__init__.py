@@ -1,0 +1,36 @@
+"""Reading rows from the files that people keep them in."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from redraft.core.errors import InputError
+from redraft.files import read_text
+from redraft.rows.grids import read_delimited, read_workbook
+from redraft.rows.objects import read_json
+from redraft.rows.table import MAX_FILE_BYTES, Table
+
+__all__ = ["Table", "read_rows"]
+
+
+def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False) -> Table:
+    """The rows of a CSV, TSV, JSON Lines, JSON or xlsx file, without the empty ones.
+
+    Args:
+        wanted: Columns that help to find the header, the separator and the sheet. They need not all be there.
+        keep_bad: List the rows that cannot be read in the table's `problems`, instead of refusing the file.
+    """
+    kind = path.suffix.lower()
+    if kind in (".xls", ".xlsb", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that redraft does not read: save it as .xlsx or .csv")
+    if kind in (".xlsx", ".xlsm"):
+        table = read_workbook(path, wanted)
+    elif kind in (".json", ".jsonl", ".ndjson"):
+        table = read_json(path.name, read_text(path, MAX_FILE_BYTES))
+    else:
+        table = read_delimited(path.name, read_text(path, MAX_FILE_BYTES), wanted)
+    if table.problems and (not keep_bad or len(table.problems) == len(table.rows)):
+        index, problem = next(iter(table.problems.items()))
+        raise InputError(f"{table.place(index)}: {problem}")
+    if not table.rows:
+        raise InputError(f"{path} has no rows" + " below its header" * bool(table.columns))
+    return table
