@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `redraft --help` does not wait for Temporal's SDK.
 _MODULES = {
-    "api": ["refine", "resume", "show", "list_runs", "delete", "steer", "accept", "stop"],
+    "api": ["refine", "resume", "show", "list_runs", "delete", "steer", "accept", "stop", "calibrate"],
     "core.errors": ["InputError", "RedraftError"],
     "core.job": ["Job"],
     "core.result": ["Result", "Round"],

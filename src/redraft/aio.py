@@ -1,6 +1,7 @@
 """The Python API, for `await`. Concurrent calls share one connection and one worker."""
 
 from redraft.background import awaitable
+from redraft.client import calibrate as calibrating
 from redraft.client import runs, steering, stored
 
 refine = awaitable(runs.refine)
@@ -11,3 +12,4 @@ delete = awaitable(stored.delete)
 steer = awaitable(steering.steer)
 accept = awaitable(steering.accept)
 stop = awaitable(steering.stop)
+calibrate = awaitable(calibrating.calibrate)

@@ -1,6 +1,7 @@
 """The Python API, blocking. `redraft.aio` has the same calls for `await`."""
 
 from redraft.background import blocking
+from redraft.client import calibrate as calibrating
 from redraft.client import runs, steering, stored
 
 refine = blocking(runs.refine)
@@ -11,3 +12,4 @@ delete = blocking(stored.delete)
 steer = blocking(steering.steer)
 accept = blocking(steering.accept)
 stop = blocking(steering.stop)
+calibrate = blocking(calibrating.calibrate)

@@ -14,7 +14,7 @@ class Interval(NamedTuple):
     high: float
 
 
-def wilson(successes: int, trials: int) -> Interval:
+def wilson(successes: float, trials: int) -> Interval:
     """For a proportion. With no trials, it is anything from 0 to 1."""
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
     spread = successes * (trials - successes) / trials if trials else 0
