@@ -17,7 +17,7 @@ def advise(found: Calibration) -> Iterator[str]:
     if found.false_passes and found.false_passes.share > TOLERATED:
         yield "Bad drafts pass. Read them, and add a must or a check for what the rubric misses."
     if found.missed_passes and found.missed_passes.share > TOLERATED:
-        yield "Good drafts fail, and runs would pay to edit them. Read the judge's evidence, and reword what it misreads."
+        yield "Good drafts fail, and runs would pay to edit them. Reword the criteria that the judge misreads."
     if found.ties and found.ties.share > 0.3:
         yield "Many pairs tie, and the loop keeps no edit that ties. Add a quality for what sets the better one apart."
     if found.consistency and found.consistency.share < 1 - TOLERATED:

@@ -6,6 +6,8 @@ from itertools import groupby
 from statistics import fmean
 from typing import Self
 
+from pydantic import Field
+
 from redraft.core.intervals import wilson
 from redraft.core.result import Round, Verdict
 from redraft.core.schema import Record
@@ -86,13 +88,13 @@ class Calibration(Record):
     untied_agreement: Rate | None = None
     consistency: Rate | None = None
     """Drafts with the same outcome in every repeat, or for pairs the same score."""
-    criteria: list[Separation] = []
+    criteria: list[Separation] = Field(default_factory=list)
     at_bar: Bar | None = None
     best_bar: Bar | None = None
-    disagreements: list[Finding] = []
-    unjudged: list[Finding] = []
-    usage: Usage = Usage()
-    advice: list[str] = []
+    disagreements: list[Finding] = Field(default_factory=list)
+    unjudged: list[Finding] = Field(default_factory=list)
+    usage: Usage = Field(default_factory=Usage)
+    advice: list[str] = Field(default_factory=list)
 
     def measured(self, rows: Sequence[Sequence[Judged]]) -> Self:
         """With its figures filled in. A row is one draft, or a better and a worse."""
