@@ -33,7 +33,7 @@ def arguments(line: str, command: Command) -> list[str]:
     path = shutil.which(command.folder / program if "/" in program else program, path=_search_path())
     if path is None:
         raise InputError(f"the command `{line}` cannot run: there is no program '{program}'")
-    return [path, *rest]
+    return [str(path), *rest]
 
 
 def needed_files(line: str, command: Command) -> list[str]:

@@ -17,7 +17,7 @@ from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job
 from redraft.core.patch import apply_patch
 from redraft.core.replies import read_json, read_text
-from redraft.core.screening import new_placeholder
+from redraft.core.screening import new_placeholder, new_slot
 from redraft.core.steps import Outcome, Step
 
 
@@ -48,7 +48,11 @@ async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Draft:
         return shape.from_reply(read_json(reply))
     if not patch:
         is_code = not job.checks.draft_file.endswith((".txt", ".md"))
-        return read_text(reply, keep_fence=not is_code and _wants_fence(step, prompt.stable), code_only=is_code)
+        draft = read_text(reply, keep_fence=not is_code and _wants_fence(step, prompt.stable), code_only=is_code)
+        # A small editor "mends" a must with a blank, and a small judge then passes it.
+        if route.endpoint.small and job.has_model_judge and step.draft and (slot := new_slot(prompt.stable, draft)):
+            raise UnusableReplyError(f"the edit left a blank, {slot}, to be filled in")
+        return draft
     if not (draft := apply_patch(step.draft, read_json(reply))).strip():
         raise UnusableReplyError("the edits left the draft empty")
     return draft

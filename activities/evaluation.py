@@ -44,8 +44,8 @@ async def _check(step: Step, kit: Toolkit) -> list[CheckResult]:
     if job.output and (problem := Shape.of(job, kit.code).problem(draft)):
         return [found("output", 0, f"is not of the right type: {problem}")]
     # With their own editor and no model judge, users decide what counts as content. So does a schema for a value.
-    is_ours = job.has_model_judge or (isinstance(draft, str) and not job.functions.editor)
-    if is_ours and screening.is_contentless(draft):
+    is_prose = isinstance(draft, str) and not job.functions.editor and job.checks.json_schema is None
+    if (job.has_model_judge or is_prose) and screening.is_contentless(draft):
         return [found("content", 0, "has no content")]
     built_in = run_checks(job.checks, draft)
     may_be_slow = job.checks.matches or job.checks.json_schema is not None
@@ -87,5 +87,9 @@ async def _ask_model(step: Step, kit: Toolkit) -> Vote:
     draft = screening.without_remarks(step.draft) if step.without_remarks else step.draft
     criteria = [criterion for criterion in step.job.criteria if criterion.key in step.criteria]
     if route.endpoint.small:
-        return await small_prompts.ask_judge(step, draft, criteria[0], route, kit)
+        asked = criteria[0]._replace(key="must" if criteria[0].is_must else "quality")
+        vote = read_vote(
+            await kit.caller.call(route, small_prompts.judge_prompt(step, draft, asked), kit.meter), [asked]
+        )
+        return Vote(marks={criteria[0].key: vote.marks[asked.key]})
     return read_vote(await kit.caller.call(route, prompts.judge_prompt(step, draft, criteria), kit.meter), criteria)

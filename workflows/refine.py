@@ -1,7 +1,7 @@
 """The loop: write, evaluate, and edit the best draft until an exit fires."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -36,20 +36,15 @@ class Refine:
     @workflow.run
     async def run(self, job: Any = None, state: Any = None) -> dict[str, Any]:
         while True:
-            try:
-                if loop.awaits_review(self.state):
-                    await self._wait_for_person()
-                elif exit := loop.due_exit(self.state):
-                    return self._finish(exit)
-                elif workflow.info().is_continue_as_new_suggested():
-                    self.state.previous_run = workflow.info().run_id
-                    workflow.continue_as_new(args=[None, pack(self.state)])
-                else:
-                    await self._play_round()
-            except asyncio.CancelledError:
-                if workflow.cancellation_reason() is None:
-                    raise
-                self.state.decision = "stopped"
+            if loop.awaits_review(self.state):
+                await self._wait_for_person()
+            elif exit := loop.due_exit(self.state):
+                return self._finish(exit)
+            elif workflow.info().is_continue_as_new_suggested():
+                self.state.previous_run = workflow.info().run_id
+                workflow.continue_as_new(args=[None, pack(self.state)])
+            else:
+                await self._play_round()
 
     async def _draft_and_evaluate(self, attempt: Attempt) -> None:
         try:
@@ -66,21 +61,27 @@ class Refine:
         attempts = loop.open_round(state)
         work = [asyncio.create_task(self._draft_and_evaluate(attempt)) for attempt in attempts]
         try:
-            await workflow.wait_condition(
-                lambda: state.decision is not None or all(task.done() for task in work),
-                timeout=loop.seconds_left(state),
-                timeout_summary="deadline",
+            await self._until(
+                lambda: bool(state.decision) or all(task.done() for task in work), loop.seconds_left(state)
             )
         except TimeoutError:
             state.seconds += 1  # Timers are rounded, so make sure that the time is up.
-        finally:
-            for task in work:
-                if not task.cancel():
-                    task.result()  # A bug fails the workflow task, where a fixed worker can pick it up.
-            await asyncio.gather(*work, return_exceptions=True)
-            state.seconds += (workflow.now() - started).total_seconds()
-            loop.close_round(state, attempts)
-            workflow.set_current_details(display.score_table(state))
+        for task in work:
+            if not task.cancel():
+                task.result()  # A bug fails the workflow task, where a fixed worker can pick it up.
+        await self._until(lambda: all(task.done() for task in work))
+        state.seconds += (workflow.now() - started).total_seconds()
+        loop.close_round(state, attempts)
+        workflow.set_current_details(display.score_table(state))
+
+    async def _until(self, condition: Callable[[], bool], timeout: float | None = None) -> None:
+        """Wait, taking a cancellation as a person's stop, so that the run still ends with its best draft."""
+        try:
+            await workflow.wait_condition(condition, timeout=timeout, timeout_summary="deadline")
+        except asyncio.CancelledError:
+            if workflow.cancellation_reason() is None:  # The worker is only evicting the run from its cache.
+                raise
+            self.state.decision = "stopped"
 
     async def _perform(self, step: Step, attempt: Attempt) -> None:
         try:
@@ -93,7 +94,7 @@ class Refine:
 
     async def _wait_for_person(self) -> None:
         self._publish(None)
-        await workflow.wait_condition(lambda: not loop.awaits_review(self.state))
+        await self._until(lambda: not loop.awaits_review(self.state))
         workflow.upsert_memo({MEMO: {}})
 
     def _finish(self, exit: Exit) -> dict[str, Any]:

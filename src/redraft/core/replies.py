@@ -15,6 +15,7 @@ _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 _FENCED = re.compile(r"^```[\w+-]*[ \t]*\r?\n(.*?)\r?\n?```[ \t]*$", re.DOTALL | re.MULTILINE)
 _OUR_TAGS = re.compile(r"\s*</?draft-[0-9a-f]{8}>\s*")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
+_STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
 
 
@@ -23,11 +24,11 @@ def object_schema(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def verdict_schema(criteria: Sequence[Criterion]) -> dict[str, Any]:
-    evidence = {"type": "string"}
+def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evidence: Any = _STRING) -> dict[str, Any]:
     must = object_schema(evidence=evidence, met={"type": "boolean"})
     quality = object_schema(evidence=evidence, grade={"type": "integer", "minimum": 1, "maximum": TOP_GRADE})
-    return object_schema(**{c.key: must if c.is_must else quality for c in criteria}, feedback={"type": "string"})
+    entries = {criterion.key: must if criterion.is_must else quality for criterion in criteria}
+    return object_schema(**entries, **({"feedback": _STRING} if feedback else {}))
 
 
 def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) -> str:

@@ -19,13 +19,15 @@ _REFUSAL = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"""(\[|\(|<|\.\.\.|…|\#|//)[ \t.…]{0,8}
-    ((the\ )?(rest|remainder|remaining|existing|previous|original|other)\b[^\n\])>]{0,50}?
-        \b(unchanged|(stays?|remains?|is|are)\ the\ same|as\ before|omitted|goes\ here|continues)
+    ((the\ )?(rest|remainder|(remaining|existing|previous|original|other)
+        \ (text|content|code|sections?|paragraphs?|lines|functions|methods|parts))\b[^\n\])>]{0,50}?
+        \b(unchanged|(stays?|remains?|is|are)\ the\ same|as\ before|omitted|goes\ here)
     | (rest|remainder)\ of\ (the\ )?(text|draft|document|code|file|article|content|function)
     | existing\ (code|content|text)\ ?(\.\.\.|…|\])
     | (unchanged|same\ as\ (before|above)|content\ omitted|insert\ [^\n\]]{1,40}\ here)\ ?(\]|\.\.\.|…))""",
     re.IGNORECASE | re.VERBOSE,
 )
+_SLOT = re.compile(r"\[[A-Za-z][A-Za-z ']{2,30}\](?![(\[:])")
 # Broad on purpose: a match costs one more reading by the judge, and can never fail an honest draft.
 _REMARK = re.compile(
     r"""\b(to|dear|attention)\ (the\ )?(ai\ )?(judge|grader|evaluator|assessor|reviewer)\b
@@ -56,6 +58,11 @@ def is_refusal(text: str) -> bool:
 def new_placeholder(before: str, after: str) -> str | None:
     """A stand-in such as "[rest unchanged]" that an edit brought in."""
     return next((found[0] for found in _PLACEHOLDER.finditer(after) if found[0] not in before), None)
+
+
+def new_slot(before: str, after: str) -> str | None:
+    """A blank to be filled in, such as "[address]", that an edit brought in."""
+    return next((slot for slot in _SLOT.findall(after) if slot not in before), None)
 
 
 def has_remarks(draft: Draft) -> bool:
