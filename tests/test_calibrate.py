@@ -39,10 +39,11 @@ def labelled(tmp_path):
 def measure(rows, bar=8):
     """From scores alone: each row holds, for each of its drafts, whether it is good and its score in each repeat."""
     failed = [CheckResult(name="check", closeness=0)]
-    judged = [
-        [Judged("", good, "", [Round(round=0, score=s, checks=[] if s else failed) for s in ss]) for good, ss in row]
-        for row in rows
-    ]
+
+    def draft(is_good, scores):
+        return Judged("", is_good, ["", ""], [Round(round=0, score=s, checks=[] if s else failed) for s in scores])
+
+    judged = [[draft(*each) for each in row] for row in rows]
     return Calibration(id="", rows=len(rows), repeats=1, pairs=len(rows[0]) == 2, bar=bar).measured(judged)
 
 
@@ -61,6 +62,7 @@ def test_labelled_drafts_give_each_figure_and_what_to_do(job, labelled, endpoint
         "line 5: labelled fail, scored 8",
         '"is polite" does not tell good drafts from bad',
         "Try bar = 6: 100% of the good drafts reach it and 33% of the bad",
+        "a draft can miss a must and pass",
     ):
         assert said in done.stdout
     assert '"is warm"' not in done.stdout
@@ -85,6 +87,7 @@ def test_repeats_show_a_wavering_judge_and_do_not_narrow_the_interval(job, label
     endpoint.judge = [5, 4, 5, 1]
     found = redraft.calibrate(job, labelled("steady,pass", "wavering,fail"), concurrency=1)
     assert counts(found.consistency, found.agreement) == [(1, 2), (1.5, 2)]
+    assert redraft.show(found.disagreements[0].run).score == 10
     assert any("changes its mind" in line for line in found.advice)
 
 

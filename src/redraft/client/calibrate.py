@@ -20,6 +20,7 @@ from redraft.core.drafts import digest, parse_json
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.result import EXIT_MEANINGS, Result
+from redraft.core.score import extreme, score
 from redraft.core.usage import Usage
 from redraft.recipe import JobFields, JobSource, Recipe
 from redraft.rows import Table, read_rows
@@ -80,6 +81,8 @@ async def calibrate(
     results = await _score_all(id, jobs, recipe, concurrency, on_progress)
     usage = sum((result.usage for result in results.values()), Usage())
     found = Calibration(id=id, rows=len(rows), repeats=repeats, pairs=pairs, bar=first.pass_mark, usage=usage)
+    if first.musts and first.has_model_judge:
+        found.lax_bar = score(first, {**extreme(first, best=True), first.criteria[0].key: 0})
     judged = []
     for line, row in zip(table.lines, rows, strict=False):
         place = f"{table.unit} {line}"
@@ -88,8 +91,7 @@ async def calibrate(
             cause = failed.error or EXIT_MEANINGS[failed.exit or "error"]
             found.unjudged.append(Finding(place=place, run=failed.id, what=cause))
         else:
-            sides = zip(row, readings, strict=True)
-            judged.append([Judged(place, c.is_good, runs[0].id, [r.rounds[0] for r in runs]) for c, runs in sides])
+            judged.append([Judged.of(place, case.is_good, runs) for case, runs in zip(row, readings, strict=True)])
     found.advice = list(advise(found.measured(judged)))
     return found
 
@@ -125,8 +127,8 @@ def _reserve_id(recipe: Recipe, urls: Sequence[str], fresh: bool) -> str:
 
 def _run_id(id: str, job: Job, repeat: int) -> str:
     """Made of what decides the score, so that changed labels, order or bar cost nothing. A panel heeds the bar."""
-    deciding = {"bar": job.bar if len(job.models.panel) > 1 else None}
-    deciding["models"] = job.models.model_copy(update={"writer": None, "editor": None})
+    judges = job.models.model_copy(update={"writer": None, "editor": None})
+    deciding = {"models": judges, "bar": job.bar if len(judges.panel) > 1 else None}
     return f"{id}/{fingerprint(job.model_copy(update=deciding))}-{repeat + 1}"
 
 

@@ -1,6 +1,7 @@
 """Reading drafts that a user has labelled: pass or fail, or the better of two."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -71,7 +72,8 @@ def read_row(table: Table, index: int, layout: Layout, names: Sequence[str]) -> 
     if blank := next((name for name, text in cells.items() if not text), None):
         raise InputError(f"'{blank}' is blank: fill it in, or remove the row")
     label = cells[layout.label]
-    first_is_good = layout.meanings.get(re.sub(r"[.,]0+$", "", label.casefold()))  # Spreadsheets write 1 as 1.0.
+    spelling = unicodedata.normalize("NFKC", label).casefold()
+    first_is_good = layout.meanings.get(re.sub(r"[.,]0*$", "", spelling))  # As in "pass." and "1.0".
     if first_is_good is None:
         raise InputError(f"'{layout.label}' is '{clip(label, 40)}', and should be {layout.expected}")
     drafts = list(zip((cells[name] for name in layout.drafts), (first_is_good, not first_is_good), strict=False))

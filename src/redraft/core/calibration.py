@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field
 
 from redraft.core.intervals import wilson
-from redraft.core.result import Round, Verdict
+from redraft.core.result import Result, Round, Verdict
 from redraft.core.schema import Record
 from redraft.core.score import TOP_GRADE
 from redraft.core.usage import Usage
@@ -24,8 +24,12 @@ class Judged:
 
     place: str
     is_good: bool
-    run: str
+    runs: Sequence[str]
     rounds: Sequence[Round]
+
+    @classmethod
+    def of(cls, place: str, is_good: bool, results: Sequence[Result[Any]]) -> Self:
+        return cls(place, is_good, [result.id for result in results], [result.rounds[0] for result in results])
 
     def passes(self, bar: float | None) -> list[bool]:
         return [bar is not None and round.score is not None and round.score >= bar for round in self.rounds]
@@ -80,6 +84,8 @@ class Calibration(Record):
     repeats: int
     pairs: bool
     bar: float | None
+    lax_bar: float | None = None
+    """At this bar or below, a draft can miss a must and still pass."""
     agreement: Rate | None = None
     """For pairs, a tie counts as half."""
     false_passes: Rate | None = None
@@ -119,7 +125,11 @@ class Calibration(Record):
         self.false_passes = Rate.of(share for d, share in wrong if not d.is_good)
         self.missed_passes = Rate.of(share for d, share in wrong if d.is_good)
         self.disagreements = [
-            Finding(place=d.place, run=d.run, what=f"labelled {'pass' if d.is_good else 'fail'}, scored {_scores(d)}")
+            Finding(
+                place=d.place,
+                run=d.runs[d.passes(self.bar).index(not d.is_good)],
+                what=f"labelled {'pass' if d.is_good else 'fail'}, scored {_scores(d)}",
+            )
             for d, share in wrong
             if share
         ]
@@ -131,7 +141,11 @@ class Calibration(Record):
         self.ties = Rate.of(row.count(0.5) / len(row) for row in points)
         self.untied_agreement = Rate.of(fmean(row) for row in untied if row)
         self.disagreements = [
-            Finding(place=worse.place, run=worse.run, what=f"better scored {_scores(better)}, worse {_scores(worse)}")
+            Finding(
+                place=worse.place,
+                run=worse.runs[row.index(0)],
+                what=f"better scored {_scores(better)}, worse {_scores(worse)}",
+            )
             for (better, worse), row in zip(pairs, points, strict=True)
             if 0 in row
         ]
