@@ -1,0 +1,204 @@
+"""What OpenAI-compatible servers really send gives the right result, or an error that names the cause."""
+
+import time
+from email.utils import formatdate
+
+import pytest
+from redraft.activities import model, responses
+from redraft.activities.routes import route_to
+
+import redraft
+from redraft.settings import Settings
+from redraft.testing import Reply, ScriptedEndpoint
+from tests.helpers import history_of
+
+JOB = {"task": "Pitch Lisbon.", "musts": ["names a place"]}
+KEY = "sk-dummy-0123456789abcdef"
+
+
+def refusal(status, message, **error):
+    return Reply(status=status, body={"error": {"message": message, **error}})
+
+
+def message(**fields):
+    return Reply(body={"choices": [{"message": fields, "finish_reason": "stop"}]})
+
+
+def test_passing_failures_are_retried_by_one_layer_after_the_requested_wait(endpoint):
+    script, times = [Reply(status=503), Reply(status=429, headers={"Retry-After": "2"}), "Lisbon."], []
+    endpoint.writer = lambda _: times.append(time.monotonic()) or script[len(times) - 1]
+    result = redraft.refine(**JOB)
+    assert (result.exit, result.usage.calls, result.usage.unreported_calls) == ("cleared_bar", 2, 0)
+    assert times[2] - times[1] >= 1.9
+    assert max(e.activity_task_started_event_attributes.attempt for e in history_of(result.id).events) == 3
+
+
+def test_a_requested_wait_is_read_in_every_form():
+    route = route_to("m", Settings.from_env())
+    forms = [
+        {"retry-after-ms": "9000", "retry-after": "1"},
+        {"retry-after": formatdate(time.time() + 9.5, usegmt=True)},
+    ]
+    assert [responses.failure(route, 429, None, headers).wait for headers in forms] == pytest.approx([9, 9], abs=1)
+
+
+@pytest.mark.parametrize(
+    "mishap",
+    [
+        Reply(hang_up=True),
+        Reply(body=b"<html>Bad gateway</html>"),
+        Reply(body=b""),
+        Reply(body={"choices": []}),
+        Reply(body={"error": {"code": 502, "message": "upstream"}}),
+        Reply(delay=30),
+    ],
+)
+def test_garbage_resets_and_hangs_are_retried(endpoint, monkeypatch, mishap):
+    monkeypatch.setenv("REDRAFT_CALL_SECONDS", "1.5")
+    endpoint.writer = [mishap, "Lisbon."]
+    result = redraft.refine(**JOB)
+    assert (result.exit, result.draft, result.usage.calls) == ("cleared_bar", "Lisbon.", 2)
+    assert result.usage.unreported_calls == (not isinstance(mishap.body, dict))
+
+
+@pytest.mark.parametrize(
+    ("reply", "said"),
+    [
+        (refusal(401, "Bad key"), "Check OPENAI_API_KEY"),
+        (refusal(404, "No such model"), "model's name"),
+        (refusal(400, "Unsupported value: temperature"), "temperature"),
+        (refusal(429, "Quota", code="insufficient_quota"), "billing"),
+        (refusal(429, "Limit", type="project_spend_limit_exceeded"), "billing"),
+        (refusal(402, "Pay up"), "billing"),
+        (refusal(400, "Too big", code="context_length_exceeded"), "does not fit"),
+        (refusal(400, "Too big", type="exceed_context_size_error"), "does not fit"),
+        (Reply(status=400, body=[{"error": {"message": "Unknown field"}}]), "Unknown field"),
+        (Reply(status=400, body={"error": "Model unloaded"}), "Model unloaded"),
+        (Reply(body={"error": {"code": 401, "message": "No auth"}}), "No auth"),
+        (Reply(status=503, headers={"x-should-retry": "false"}), "503"),
+        (Reply(status=429, headers={"Retry-After": "86400"}), "wait of 86400 s"),
+    ],
+)
+def test_permanent_errors_fail_at_once_with_the_cause(endpoint, reply, said):
+    endpoint.writer = lambda _: reply
+    result = redraft.refine(**JOB)
+    assert (result.exit, len(endpoint.requests)) == ("error", 1)
+    assert said in result.error
+
+
+def test_a_judge_outage_is_an_error_and_not_a_bad_draft(endpoint, monkeypatch):
+    monkeypatch.setenv("REDRAFT_RETRY_SECONDS", "1")
+    endpoint.judge = [Reply(status=503)]
+    result = redraft.refine(**JOB)
+    assert (result.exit, result.draft, result.score) == ("error", "Draft 1 by the writer.", None)
+    assert [request.role for request in endpoint.requests] == ["writer", "judge", "judge"]
+
+
+def test_the_usage_of_a_failed_attempt_is_counted(endpoint):
+    billed = {"error": {"code": 502}, "usage": {"prompt_tokens": 100_000, "completion_tokens": 7}}
+    endpoint.writer = [Reply(body=billed), refusal(401, "No")]
+    assert redraft.refine(**JOB).usage.input_tokens == 100_000
+
+
+@pytest.mark.parametrize("accepted", ["json_object", None])
+def test_a_server_without_json_schemas_is_asked_another_way_from_then_on(endpoint, accepted):
+    def form(request):
+        return request.body.get("response_format", {}).get("type")
+
+    endpoint.judge = lambda request: form(request) == accepted or refusal(400, "This response_format is unavailable")
+    assert redraft.refine(**JOB).passed
+    endpoint.requests.clear()
+    assert redraft.refine(**JOB).passed
+    assert [form(request) for request in endpoint.calls("judge")] == [accepted]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<think>Hmm. </draft></think>\n\nLisbon.",
+        "Hmm.\n</think>\n\nLisbon.",
+        message(content="Lisbon.", reasoning="Hmm."),
+        message(content=[{"type": "thinking"}, {"type": "text", "text": "Lisbon."}]),
+    ],
+)
+def test_reasoning_is_left_out_of_the_draft(endpoint, reply):
+    endpoint.writer = [reply]
+    assert redraft.refine(**JOB).draft == "Lisbon."
+
+
+@pytest.mark.parametrize(
+    "unusable",
+    [
+        message(content=None, reasoning_content="Hmm."),
+        message(content=None, refusal="No."),
+        Reply(True, finish_reason="content_filter"),
+        refusal(400, "Filtered", code="content_filter"),
+        refusal(400, "Failed to generate JSON", code="json_validate_failed"),
+    ],
+)
+def test_a_withheld_verdict_is_asked_for_again(endpoint, unusable):
+    endpoint.judge = [unusable, False]
+    assert redraft.refine(**JOB, max_rounds=0).score == 7
+
+
+def test_a_verdict_filed_as_reasoning_is_found(endpoint):
+    endpoint.judge = [message(content="", reasoning_content='{"must_1": {"met": true}}')]
+    assert redraft.refine(**JOB).passed
+
+
+@pytest.mark.parametrize(("tokens_read", "exit"), [(4096, "error"), (700, "error"), (5100, "cleared_bar")])
+def test_a_prompt_that_the_server_cut_yields_no_verdict(endpoint, tokens_read, exit):
+    endpoint.judge = [Reply(True, usage={"prompt_tokens": tokens_read, "completion_tokens": 9})]
+    result = redraft.refine(**JOB, start="The trams climb steep hills. " * 850)
+    assert (result.exit, "cut the prompt" in (result.error or "")) == (exit, exit == "error")
+
+
+def test_each_endpoint_gets_only_its_own_key(endpoint, monkeypatch):
+    with ScriptedEndpoint() as keyless, ScriptedEndpoint() as keyed:
+        for name, value in {
+            "OPENAI_API_KEY": KEY,
+            "OPENAI_ORG_ID": "org-secret",
+            "OPENAI_CUSTOM_HEADERS": "X-Token: secret\nAuthorization: Bearer secret",
+            "REDRAFT_ENDPOINT_HOME_URL": keyless.url,
+            "REDRAFT_ENDPOINT_AWAY_URL": keyed.url,
+            "REDRAFT_ENDPOINT_AWAY_KEY": "away-key",
+        }.items():
+            monkeypatch.setenv(name, value)
+        assert redraft.refine(**JOB, writer="llama3:8b", judge=["home:qwen:7b", "away:big"]).passed
+    assert [[request.model for request in e.requests] for e in (endpoint, keyless, keyed)] == [
+        ["llama3:8b"],
+        ["qwen:7b"],
+        ["big"],
+    ]
+    assert keyed.requests[0].headers["authorization"] == "Bearer away-key"
+    sent = str([keyless.requests[0].headers, keyed.requests[0].headers])
+    assert KEY not in sent
+    assert "secret" not in sent
+
+
+def test_a_small_endpoint_is_asked_one_criterion_a_call(endpoint, monkeypatch):
+    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_URL", endpoint.url)
+    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_SMALL", "1")
+    endpoint.judge = [True, False, 5]
+    result = redraft.refine(start="Lisbon.", musts=["a", "b"], qualities=["c"], max_rounds=0, model="tiny:m")
+    assert [(v.criterion, v.met, v.grade) for v in result.rounds[0].verdicts] == [
+        ("a", True, None),
+        ("b", False, None),
+        ("c", None, 5),
+    ]
+    assert [len(request.criteria) for request in endpoint.requests] == [1, 1, 1]
+
+
+def test_a_blank_from_a_small_editor_is_not_scored(endpoint, monkeypatch):
+    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_URL", endpoint.url)
+    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_SMALL", "1")
+    endpoint.editor, endpoint.judge = ["At [address].", "At 4 Elm Road."], [False, True]
+    assert redraft.refine(start="Come!", musts=["gives an address"], model="tiny:m").draft == "At 4 Elm Road."
+
+
+def test_openai_is_told_to_cache_only_the_stable_part(monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    request = model._request(route_to(None, Settings.from_env()), model.Prompt("system", "rubric", "draft"), None)
+    assert (request["model"], request["prompt_cache_options"]) == ("gpt-6-luna", {"mode": "explicit"})
+    assert ["prompt_cache_breakpoint" in part for part in request["messages"][-1]["content"]] == [True, False]
