@@ -4,8 +4,9 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import Callable
-from contextlib import nullcontext
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ from redraft.activities.tracing import chat_span
 
 from redraft.core.drafts import as_text, clip
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.usage import Usage
 from redraft.settings import OPENAI_URL, Endpoint, Settings
 
 if TYPE_CHECKING:
@@ -64,7 +66,7 @@ class Caller:
 
     async def call(self, route: Route, prompt: Prompt, meter: Meter) -> str:
         """One paid call. Its usage goes on the meter, even if the reply then raises `UnusableReplyError`."""
-        async with self._local_slots if is_local(route.name) else nullcontext(), self._slots:
+        async with self.turn(route):
             route = await self.started(route)
             while True:
                 usable = (form for form in FORMATS if (route.name, form) not in self._refused)
@@ -75,6 +77,12 @@ class Caller:
                     if form is None:
                         raise
                     self._refused.add((route.name, form))
+
+    @asynccontextmanager
+    async def turn(self, route: Route) -> AsyncIterator[None]:
+        """Wait until the worker's limits allow one more call to this model."""
+        async with self._local_slots if is_local(route.name) else nullcontext(), self._slots:
+            yield
 
     async def started(self, route: Route) -> Route:
         """The route with its address. A local model is downloaded and started first, if need be."""
@@ -111,10 +119,11 @@ class Caller:
         import openai
 
         meter.in_flight = responses.estimated_usage(route, chars)
+        client, started = self._client(route), time.monotonic()
         try:
             async with asyncio.timeout(self._settings.call_seconds):  # The client's own limit is for each read.
                 # `post` skips the SDK's typed layers, which are slow and hide the replies that break the API.
-                raw = await self._client(route).post("/chat/completions", body=request, cast_to=bytes)
+                raw = await client.post("/chat/completions", body=request, cast_to=bytes)
         except openai.APIStatusError as error:
             meter.in_flight = None
             raise responses.failure(route, error.status_code, error.body, error.response.headers) from None
@@ -134,6 +143,7 @@ class Caller:
             start = clip(raw[:1000].decode(errors="replace"), 200)
             raise MishapError(f"'{route.name}' did not answer in JSON; check the endpoint's URL: {start!r}") from None
         meter.in_flight = None
+        meter.usage += Usage(seconds=round(time.monotonic() - started, 4))
         return body
 
     def _client(self, route: Route) -> "openai.AsyncOpenAI":
@@ -167,7 +177,7 @@ def _request(route: Route, prompt: Prompt, form: str | None) -> dict[str, Any]:
             {"type": "text", "text": prompt.stable, "prompt_cache_breakpoint": explicit},
             {"type": "text", "text": f"\n\n{prompt.fresh}"},
         ]
-    request["messages"] = [{"role": "system", "content": prompt.system}]
+    request["messages"] = [{"role": "system", "content": prompt.system}] if prompt.system else []
     for question, answer in prompt.examples:
         request["messages"] += [{"role": "user", "content": question}, {"role": "assistant", "content": answer}]
     request["messages"].append({"role": "user", "content": content})

@@ -30,7 +30,7 @@ class Refine:
 
     @workflow.init
     def __init__(self, job: Any = None, state: Any = None) -> None:
-        with _refusing("InvalidJob"):
+        with refusing("InvalidJob"):
             self.state = State.model_validate(state) if state else State.begin(Job.parse(job))
 
     @workflow.run
@@ -125,7 +125,7 @@ class Refine:
 
     @steer.validator
     def _can_steer(self, changes: Any) -> None:
-        with _refusing("Refused"):
+        with refusing("Refused"):
             steering.check_steering(self.state, steering.Steering.parse(changes))
 
     @workflow.update
@@ -135,7 +135,7 @@ class Refine:
 
     @accept.validator
     def _can_accept(self) -> None:
-        with _refusing("Refused"):
+        with refusing("Refused"):
             steering.check_acceptable(self.state)
 
     @workflow.update
@@ -145,7 +145,7 @@ class Refine:
 
     @stop.validator
     def _can_stop(self) -> None:
-        with _refusing("Refused"):
+        with refusing("Refused"):
             steering.check_open(self.state)
 
 
@@ -153,7 +153,7 @@ async def refine_as_child(
     job: Job | dict[str, Any], *, id: str | None = None, task_queue: str | None = None
 ) -> Result[Any]:
     """Run the loop from your own workflow. Every exit, `error` too, comes back as a result."""
-    with _refusing("InvalidJob"):
+    with refusing("InvalidJob"):
         job = Job.parse(job)
     try:
         result = await workflow.execute_child_workflow(
@@ -172,7 +172,7 @@ async def refine_as_child(
 
 
 @contextmanager
-def _refusing(kind: str) -> Iterator[None]:
+def refusing(kind: str) -> Iterator[None]:
     """Temporal would retry any other exception for ever."""
     try:
         yield

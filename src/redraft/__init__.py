@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
     from redraft.core.job import Job as Job
+    from redraft.core.race_result import RaceResult as RaceResult
     from redraft.core.result import Result as Result
     from redraft.core.result import Round as Round
     from redraft.plugin import RedraftPlugin as RedraftPlugin
@@ -17,9 +18,10 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `redraft --help` does not wait for Temporal's SDK.
 _MODULES = {
-    "api": ["refine", "resume", "show", "list_runs", "delete", "steer", "accept", "stop", "calibrate"],
+    "api": ["refine", "resume", "show", "list_runs", "delete", "steer", "accept", "stop", "race", "load_race", "calibrate"],
     "core.errors": ["InputError", "RedraftError"],
     "core.job": ["Job"],
+    "core.race_result": ["RaceResult"],
     "core.result": ["Result", "Round"],
     "plugin": ["RedraftPlugin"],
     "settings": ["Settings"],

@@ -2,7 +2,7 @@
 
 from redraft.background import awaitable
 from redraft.client import calibrate as calibrating
-from redraft.client import runs, steering, stored
+from redraft.client import races, runs, steering, stored
 
 refine = awaitable(runs.refine)
 resume = awaitable(runs.resume)
@@ -12,4 +12,6 @@ delete = awaitable(stored.delete)
 steer = awaitable(steering.steer)
 accept = awaitable(steering.accept)
 stop = awaitable(steering.stop)
+race = awaitable(races.race)
+load_race = awaitable(races.load_race)
 calibrate = awaitable(calibrating.calibrate)

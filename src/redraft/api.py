@@ -2,7 +2,7 @@
 
 from redraft.background import blocking
 from redraft.client import calibrate as calibrating
-from redraft.client import runs, steering, stored
+from redraft.client import races, runs, steering, stored
 
 refine = blocking(runs.refine)
 resume = blocking(runs.resume)
@@ -12,4 +12,6 @@ delete = blocking(stored.delete)
 steer = blocking(steering.steer)
 accept = blocking(steering.accept)
 stop = blocking(steering.stop)
+race = blocking(races.race)
+load_race = blocking(races.load_race)
 calibrate = blocking(calibrating.calibrate)

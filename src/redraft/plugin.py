@@ -14,8 +14,9 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 from redraft.activities.code import Code
 from redraft.activities.durable import HEARTBEAT_SECONDS
 from redraft.activities.model import Caller, ServeLocal
+from redraft.activities.race import RaceSteps
 from redraft.activities.steps import Steps
-from redraft.recipe import Recipe
+from redraft.race_recipe import code_in
 from redraft.settings import Settings
 from redraft.workflows import WORKFLOWS
 
@@ -24,7 +25,7 @@ class RedraftPlugin(SimplePlugin):
     """Adds redraft's workflows and activities: `Worker(client, ..., plugins=[RedraftPlugin()])`.
 
     Args:
-        jobs: Job files whose Python and command checks this worker may run.
+        jobs: Job files and race files whose code this worker may run.
         functions: Functions, agents and types, by the names that jobs use for them.
         settings: Endpoints, keys and limits. Default: from the environment.
         serve_local: What starts the model `local`. Without it, that model is refused.
@@ -41,13 +42,13 @@ class RedraftPlugin(SimplePlugin):
         self.settings = settings or Settings.from_env()
         self.code = Code(dict(functions or {}))
         for path in jobs:
-            self.code.add(Recipe.of(path).code)
+            self.code.add(code_in(path))
         self.caller = Caller(self.settings, serve_local)
         self.steps = Steps(self.settings, self.caller, self.code_for)
         super().__init__(
             "redraft",
             workflows=WORKFLOWS,
-            activities=self.steps.activities,
+            activities=[*self.steps.activities, *RaceSteps(self.steps).activities],
             workflow_runner=_letting_redraft_through,
             run_context=self._running,
         )

@@ -10,6 +10,7 @@ import click
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
+from redraft.cli.race import is_race, print_race
 
 
 @click.command("list")
@@ -46,9 +47,11 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 def show(id: str, as_json: bool) -> None:
     """Show a run's rounds: each draft, and what the checks and the judge said."""
     from redraft.background import blocking
-    from redraft.client import stored
+    from redraft.client import races, stored
     from redraft.core.drafts import as_text
 
+    if is_race(id):
+        return print_race(blocking(races.load_race)(id), as_json)
     result = blocking(stored.show)(id)
     if as_json:
         return print_output(result.model_dump_json(indent=2))
@@ -95,8 +98,13 @@ def accept(id: str, as_json: bool) -> None:
 def stop(id: str, as_json: bool) -> None:
     """End an unfinished run, and print its best draft."""
     from redraft import api
+    from redraft.background import blocking
+    from redraft.client.races import stop_race
 
-    print_result(api.stop(id), as_json)
+    if is_race(id):
+        print_race(blocking(stop_race)(id), as_json)
+    else:
+        print_result(api.stop(id), as_json)
 
 
 @click.command()

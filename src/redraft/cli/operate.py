@@ -15,7 +15,7 @@ from redraft.core.names import STANDING_QUEUE
 
 @click.command()
 @click.option("--task-queue", metavar="NAME", default=STANDING_QUEUE, show_default=True, help="The queue to poll.")
-@click.option("--job", "jobs", multiple=True, type=options.FILE, help="A job file whose code this worker may run.")
+@click.option("--job", "jobs", multiple=True, type=options.FILE, help="A job or race file whose code it may run.")
 def worker(task_queue: str, jobs: tuple[Path, ...]) -> None:
     """Run a standing worker."""
     import asyncio

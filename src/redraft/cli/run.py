@@ -8,6 +8,7 @@ import click
 from redraft.cli import options
 from redraft.cli.group import say
 from redraft.cli.printing import finish, print_result, print_round
+from redraft.cli.race import finish_race, is_race, print_run
 from redraft.core.errors import InputError
 
 PACKAGED = Path(__file__).parent
@@ -103,5 +104,11 @@ def resume(id: str, as_json: bool, **flags: Any) -> None:
     any other finished run that is given --max-rounds.
     """
     from redraft import api
+    from redraft.background import blocking
+    from redraft.client.races import resume_race
 
+    if is_race(id):
+        if options.given(flags):
+            raise InputError("a race is resumed as it is: to change it, start another")
+        finish_race(blocking(resume_race)(id, print_run), as_json)
     finish(api.resume(id, on_round=print_round, **options.given(flags)), as_json)

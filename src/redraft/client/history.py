@@ -52,7 +52,7 @@ async def events_of(
 async def _earlier_executions(client: Client, id: str, started: HistoryEvent) -> list[str]:
     run_ids: list[str] = []
     while len(arguments := started.workflow_execution_started_event_attributes.input.payloads) == 2:
-        if not (previous := (_json(arguments[1]) or {}).get("previous_run")):
+        if not (previous := (json_of(arguments[1]) or {}).get("previous_run")):
             break
         run_ids.append(previous)
         started = await anext(client.get_workflow_handle(id, run_id=previous).fetch_history_events(page_size=1))
@@ -81,7 +81,7 @@ class RunHistory:
         facts: Any = getattr(event, kind, None)
         match kind.removesuffix("_event_attributes"):
             case "workflow_execution_started":
-                self._start([_json(payload) for payload in facts.input.payloads])
+                self._start([json_of(payload) for payload in facts.input.payloads])
             case "activity_task_scheduled":
                 self._schedule(event.event_id, unpack(Step, RawValue(facts.input.payloads[0])))
             case "activity_task_completed":
@@ -93,7 +93,7 @@ class RunHistory:
                 self._spend[step.round] += outcome.usage
                 self.usage += outcome.usage
             case "workflow_properties_modified" if MEMO in facts.upserted_memo.fields:
-                status = _json(facts.upserted_memo.fields[MEMO])
+                status = json_of(facts.upserted_memo.fields[MEMO])
                 self.waiting = status.get("waiting", False)
                 self._close(status.get("last") and Round.model_validate(status["last"]))
             case "workflow_execution_completed":
@@ -170,7 +170,7 @@ class RunHistory:
             self.job = self.job if self.job.pass_mark == self.ending.bar else self.job.but(bar=self.ending.bar)
 
 
-def _json(payload: Payload) -> Any:
+def json_of(payload: Payload) -> Any:
     if payload.metadata["encoding"] not in (b"json/plain", b"binary/null"):
         raise InputError("this run's payloads are encrypted or compressed by a codec, so redraft cannot read them")
     return json.loads(payload.data or b"null")

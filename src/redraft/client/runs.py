@@ -109,6 +109,8 @@ async def resume(
     """
     session = await get_session()
     run = await session.describe(id)
+    if run.workflow_type != "Refine":
+        raise InputError(f"'{id}' is a {run.workflow_type} workflow, not a run")
     history = await read_run(session.client, id)
     state, ended = history.state(), history.result()
     more = fields.pop("max_rounds", None)

@@ -31,6 +31,8 @@ class RaceRun(Record):
     input: int
     """Its place in `RaceResult.inputs`, from 0."""
     run: int = 0
+    """From 0."""
+    is_reference: bool = False
     output: Any = None
     error: str | None = None
     """Why the run failed."""

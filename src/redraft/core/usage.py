@@ -21,6 +21,8 @@ class Usage(Record):
     """A guess at the tokens of the unreported calls."""
     budget_usd: float = 0
     """What a budget counts: the known costs, and a guess at those of the unreported calls."""
+    seconds: float = 0
+    """How long the replies took, without queueing or back-off."""
 
     @property
     def budget_tokens(self) -> int:

@@ -1,0 +1,91 @@
+"""A thinker's inputs and outputs travel as JSON. Their types travel as names, which only the worker's code resolves."""
+
+import datetime
+import inspect
+import operator
+import re
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+from functools import reduce
+from typing import Any, get_args
+from uuid import UUID
+
+from pydantic import TypeAdapter
+from redraft.activities.code import Code
+from redraft.activities.values import Shape
+
+from redraft.core.errors import RedraftError
+
+_PLAIN = (str, int, float, bool, type(None))
+_CONTAINERS: dict[str, Any] = {kind.__name__: kind for kind in (list, set, frozenset, tuple, dict)}
+_COMMON = (int, str, bytes, Decimal, UUID, datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
+
+
+class UnknownTypeError(RedraftError):
+    """This process has not come across the type."""
+
+
+def kind_of(value: Any, code: Code) -> Any:
+    """The value's type as JSON: None for plain data, a class's name, or a container's name and its parts' kinds."""
+    kind = type(value)
+    if kind in _PLAIN:
+        return None
+    if kind not in _CONTAINERS.values():
+        code.objects[_name(kind)] = kind
+        return _name(kind)
+    if kind is tuple:
+        return ["tuple", *([kind_of(item, code)] for item in value)]
+    items = _distinct(kind_of(item, code) for item in (value.values() if kind is dict else value))
+    if kind is dict:
+        return ["dict", _distinct(kind_of(key, code) or ("int" if type(key) is int else None) for key in value), items]
+    return [kind.__name__, items]
+
+
+def with_type(value: Any, kind: Any, code: Code, hints: Iterable[Any] = ()) -> Any:
+    """Plain JSON as the value that it was."""
+    if kind is None or value is None:
+        return value
+    return Shape(adapter=TypeAdapter(_type(kind, dict(_classes(code, hints))))).typed(value)
+
+
+def _name(kind: type) -> str:
+    """Less the hash in the name of a loaded file's module, so that editing the file does not rename its types."""
+    return re.sub(r"^_redraft_[0-9a-f]{8}_|^builtins\.", "", f"{kind.__module__}.{kind.__qualname__}")
+
+
+def _distinct(kinds: Iterable[Any]) -> list[Any]:
+    return list({repr(kind): kind for kind in kinds}.values())
+
+
+def _type(kind: Any, classes: dict[str, Any]) -> Any:
+    if kind is None:
+        return Any
+    if isinstance(kind, str):
+        if kind not in classes:
+            raise UnknownTypeError(f"the type {kind} is unknown here: import it at the top of the scorer's file")
+        return classes[kind]
+    container, *parts = kind
+    return _CONTAINERS[container][tuple(_union([_type(option, classes) for option in part]) for part in parts)]
+
+
+def _union(options: list[Any]) -> Any:
+    typed = [option for option in options if option is not Any]
+    if not typed:
+        return Any
+    # Any would win every value, so plain data beside typed values is spelled out.
+    return reduce(operator.or_, typed if typed == options else [*typed, *_PLAIN])
+
+
+def _classes(code: Code, hints: Iterable[Any]) -> Iterator[tuple[str, Any]]:
+    """The classes in the files of the code, and then those that it has been seen to use."""
+    scopes = [getattr(target, "__globals__", {}) for target in list(code.objects.values())]
+    for found in (*_COMMON, *(value for scope in scopes for value in list(scope.values())), *_within(hints)):
+        if inspect.isclass(found):
+            yield _name(found), found
+    yield from list(code.objects.items())
+
+
+def _within(hints: Iterable[Any]) -> Iterator[Any]:
+    for hint in hints:
+        yield hint
+        yield from _within(hint if isinstance(hint, list | tuple) else get_args(hint))

@@ -1,0 +1,153 @@
+"""The race command, and races in a terminal."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+import click
+
+from redraft.cli import options
+from redraft.cli.group import printable, say
+from redraft.cli.printing import print_output, print_table
+
+if TYPE_CHECKING:
+    from redraft.core.race_result import Entrant, Measure, RaceResult, RaceRun
+
+SHOWN_CHARS = 60
+
+
+@click.command()
+@click.argument("file", metavar="RACE.toml", type=options.FILE)
+@options.variables
+@click.option("--rows", type=options.FILE, help="One input a row. A column `expected` holds the reference answer.")
+@click.option("--concurrency", type=int, help="How many runs go at once.  [default: 16]")
+@options.task_queue
+@options.as_json
+def race(
+    file: Path,
+    variables: dict[str, str],
+    rows: Path | None,
+    concurrency: int | None,
+    task_queue: str | None,
+    as_json: bool,
+) -> None:
+    """Give several models the same work, and find the cheapest that is good enough.
+
+    Repeating an interrupted command carries on with its race.
+
+    \b
+    task = "Name the capital of {{ country }}."   # or job = "pitch.toml", or thinker = "agents.py:make"
+    models = ["small", "medium"]
+    reference = "large"
+    judge = "large"
+    runs = 3
+    """
+    from redraft.background import blocking
+    from redraft.client.races import race_once
+    from redraft.race_recipe import RaceRecipe
+
+    recipe = RaceRecipe.of(file, concurrency=concurrency)
+    finish_race(blocking(race_once)(recipe, variables, rows, task_queue, print_run), as_json)
+
+
+def is_race(id: str) -> bool:
+    from redraft.background import blocking
+    from redraft.client import races
+
+    return blocking(races.is_race)(id)
+
+
+def print_run(run: "RaceRun") -> None:
+    if run.model is None:
+        return
+    marks = [f"judge {run.judge}"] * (run.judge is not None) + [f"scorer {run.scorer or 0:.2f}"] * (
+        run.scorer is not None
+    )
+    who = f"{run.model} as the reference" if run.is_reference else f"{run.model}, run {run.run + 1}"
+    say(f"input {run.input + 1}, {who}: {', '.join(filter(None, [*marks, _trouble(run)])) or 'done'}", dim=True)
+
+
+def finish_race(result: "RaceResult", as_json: bool) -> NoReturn:
+    print_race(result, as_json)
+    sys.exit({"finished": 0, "error": 1}.get(result.status, 3))
+
+
+def print_race(result: "RaceResult", as_json: bool) -> None:
+    if as_json:
+        print_output(result.model_dump_json(indent=2))
+    elif result.rows:
+        _print_standings(result)
+        click.echo()
+        references = [input.reference for input in result.inputs if input.reference]
+        runs = sorted([*references, *result.rows], key=lambda run: run.input)
+        print_table(["INPUT", "MODEL", "RUN", "JUDGE", "SCORER", "COST", "TIME", "OUTPUT"], list(map(_run_cells, runs)))
+    if result.error:
+        say(f"Error: {result.error}", fg="red")
+    elif result.status != "finished":
+        say(
+            f"The race is {result.status}, with {len(result.rows):,} of {result.planned_runs:,} runs done.", fg="yellow"
+        )
+    elif len(result.rows) > 20 and not as_json:  # The table has scrolled away.
+        say(f"\n{result.recommendation.text}\nAs a page: redraft report {result.id} --out race.html")
+
+
+def _print_standings(result: "RaceResult") -> None:
+    header = ["MODEL", "RUNS", "FAILED", "JUDGE (1-5)", "SCORER (0-1)", "COST/RUN", "LATENCY", "CALLS"]
+    rows = [
+        [
+            entrant.model,
+            f"{entrant.runs:,}",
+            f"{entrant.failed:,}",
+            _mean(entrant, "judge", f", {entrant.unjudged:,} unjudged" * bool(entrant.unjudged)),
+            _mean(entrant, "scorer", f", {entrant.unscored:,} unscored" * bool(entrant.unscored)),
+            _dollars(entrant.cost),
+            _seconds(entrant.latency),
+            f"{entrant.calls:,}",
+        ]
+        for entrant in result.entrants
+    ]
+    print_table(header, rows)
+    lines = ["", "In brackets: 95% intervals. A failed run counts as the bottom of each scale."]
+    for entrant in result.entrants:
+        for measure, gap in {"judge": entrant.judge_gap, "scorer": entrant.scorer_gap}.items():
+            if gap:
+                verdict = "within noise" if gap.within_noise else "measurably worse"
+                lines.append(f"{entrant.model}: {gap.mean:.2f} behind {gap.best} by the {measure}, {verdict}.")
+    spent = {"The reference": result.reference_usage, "Judging": result.judging}
+    lines += [f"{name}, apart: {usage}." for name, usage in spent.items() if usage.calls]
+    click.echo(printable("\n".join([*lines, *result.notes])))
+    click.secho(printable(result.recommendation.text), bold=True)
+
+
+def _mean(entrant: "Entrant", measure: "Measure", missing: str) -> str:
+    mean, interval = getattr(entrant, measure), getattr(entrant, f"{measure}_interval")
+    return ("-" if mean is None else f"{mean:.2f} [{interval.low:.2f}, {interval.high:.2f}]") + missing
+
+
+def _run_cells(run: "RaceRun") -> list[str]:
+    from redraft.core.drafts import as_text, clip
+
+    output = clip(" ".join(as_text(run.output).split()), SHOWN_CHARS)
+    return [
+        str(run.input + 1),
+        run.model or "(expected)",
+        "ref" if run.is_reference else str(run.run + 1),
+        "-" if run.judge is None else str(run.judge),
+        "-" if run.scorer is None else f"{run.scorer:.2f}",
+        _dollars(run.usage.usd) if run.model else "-",
+        _seconds(run.seconds),
+        "  ".join(filter(None, [None if run.error else output, _trouble(run)])),
+    ]
+
+
+def _trouble(run: "RaceRun") -> str:
+    reasons = {"failed": run.error, "unjudged": run.judge_error, "unscored": run.scorer_error}
+    return "; ".join(f"{name}: {' '.join(reason.split())}" for name, reason in reasons.items() if reason)
+
+
+def _dollars(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:.{4 if usd >= 0.001 else 6}f}" if usd else "$0"
+
+
+def _seconds(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds:.2f} s"
