@@ -3,6 +3,7 @@
 from redraft.background import awaitable
 from redraft.client import calibrate as calibrating
 from redraft.client import races, runs, steering, stored
+from redraft.reports import writing
 
 refine = awaitable(runs.refine)
 resume = awaitable(runs.resume)
@@ -15,3 +16,4 @@ stop = awaitable(steering.stop)
 race = awaitable(races.race)
 load_race = awaitable(races.load_race)
 calibrate = awaitable(calibrating.calibrate)
+report = awaitable(writing.report)

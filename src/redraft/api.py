@@ -3,6 +3,7 @@
 from redraft.background import blocking
 from redraft.client import calibrate as calibrating
 from redraft.client import races, runs, steering, stored
+from redraft.reports import writing
 
 refine = blocking(runs.refine)
 resume = blocking(runs.resume)
@@ -15,3 +16,4 @@ stop = blocking(steering.stop)
 race = blocking(races.race)
 load_race = blocking(races.load_race)
 calibrate = blocking(calibrating.calibrate)
+report = blocking(writing.report)

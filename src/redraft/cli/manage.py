@@ -10,6 +10,7 @@ import click
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
+from redraft.cli.report import print_changes
 from redraft.cli.race import is_race, print_race
 
 
@@ -43,25 +44,31 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("id")
+@click.option("--diff", is_flag=True, help="Show each edit as its changes, word by word.")
 @options.as_json
-def show(id: str, as_json: bool) -> None:
+def show(id: str, diff: bool, as_json: bool) -> None:
     """Show a run's rounds: each draft, and what the checks and the judge said."""
     from redraft.background import blocking
     from redraft.client import races, stored
     from redraft.core.drafts import as_text
+    from redraft.reports.diff import bases
+    from redraft.reports.words import mark
 
     if is_race(id):
         return print_race(blocking(races.load_race)(id), as_json)
     result = blocking(stored.show)(id)
     if as_json:
         return print_output(result.model_dump_json(indent=2))
+    edited_from = bases(result.rounds) if diff else {}
     for round in result.rounds:
         click.secho(printable(round_line(round)), bold=True)
-        lines = [] if round.draft is None else [f"| {line}" for line in as_text(round.draft).splitlines()]
+        if base := edited_from.get(round.round):
+            print_changes(base, round)
+        lines = [] if base or round.draft is None else [f"| {line}" for line in as_text(round.draft).splitlines()]
         lines += [f"failed  {check.reason}" for check in round.checks if not check.passed]
         for verdict in round.verdicts:
-            mark = f"{verdict.grade} of 5" if verdict.grade else "met" if verdict.met else "missed"
-            lines.append(f"{mark:<6}  {verdict.criterion}" + (f": {verdict.evidence}" if verdict.evidence else ""))
+            evidence = f": {verdict.evidence}" if verdict.evidence else ""
+            lines.append(f"{mark(verdict):<6}  {verdict.criterion}{evidence}")
         lines += [f"feedback: {round.feedback}"] * bool(round.feedback)
         click.echo(printable("".join(f"  {line}\n" for line in lines)))
     return click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay]))))

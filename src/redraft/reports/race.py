@@ -1,0 +1,69 @@
+"""The page of a race."""
+
+from typing import NamedTuple
+
+from redraft.core.drafts import as_text
+from redraft.core.race_result import GRADES, RANGES, RaceResult, RaceRun
+from redraft.reports.charts import Axis
+from redraft.reports.findings import Finding
+from redraft.reports.page import render
+from redraft.reports.table import Cell, Row, figure, table
+from redraft.reports.words import money
+
+# The caption of each basis for "cheapest", and what its figures are multiplied by.
+_BASES = {"cost": ("dollars per 1,000 runs", 1000), "tokens": ("tokens a run", 1), "latency": ("seconds a run", 1)}
+
+
+class Plot(NamedTuple):
+    measure: str
+    up: Axis
+
+
+def race_page(race: RaceResult) -> str:
+    advice = race.recommendation
+    caption, times = _BASES[advice.basis]
+    prices = {e.model: price * times for e in race.entrants if (price := getattr(e, advice.basis)) is not None}
+    measures = [measure for measure in RANGES if any(getattr(e, measure) is not None for e in race.entrants)]
+    columns = [("Model", "words"), ("Input", "figure"), ("Run", "figure extra"), ("Outcome", "")]
+    columns += [(measure.capitalize(), "figure") for measure in measures]
+    columns += [("Seconds", "figure extra"), ("Cost", "figure extra"), ("Output", "words long extra")]
+    return render(
+        "race",
+        id=race.id,
+        title=race.title,
+        race=race,
+        advice=Finding("good" if advice.model else "plain", advice.model or "The race cannot tell.", advice.text),
+        grades=GRADES,
+        prices=prices,
+        caption=caption,
+        across=Axis.of_prices(list(prices.values())),
+        plots=[Plot(measure, Axis.over(RANGES[measure])) for measure in measures],
+        table=table(columns, [_row(race, run, measures) for run in race.rows]),
+    )
+
+
+def _row(race: RaceResult, run: RaceRun, measures: list[str]) -> Row:
+    given = race.inputs[run.input]
+    outcome = "failed" if run.error else "unjudged" if run.judge_error else "answered"
+    cells: list[Cell | str] = [
+        run.model or "",
+        figure(run.input + 1),
+        figure(run.run + 1),
+        Cell(outcome, tone={"failed": "bad", "unjudged": "mixed"}.get(outcome, "plain")),
+        *(figure(getattr(run, measure)) for measure in measures),
+        figure(run.seconds),
+        figure(run.usage.usd, money(run.usage.usd)),
+        "" if run.output is None else as_text(run.output),
+    ]
+    details = [
+        ("Error", run.error),
+        ("Output", run.output),
+        ("Reference", given.reference and given.reference.output),
+        *given.variables.items(),
+        ("The judge\u2019s evidence", run.evidence),
+        ("Unjudged", run.judge_error),
+        ("The scorer failed", run.scorer_error),
+        ("Spent", str(run.usage)),
+        ("Run", run.child_id),
+    ]
+    return Row(cells, details)

@@ -1,0 +1,64 @@
+"""The page of one run."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from redraft.core.job import Job
+from redraft.core.result import EXIT_MEANINGS, Result, Round
+from redraft.reports import diff, findings
+from redraft.reports.charts import Axis
+from redraft.reports.page import render
+from redraft.workflows.display import title
+
+SHOWN_ROUNDS = 40
+SHOWN_CHARACTERS = 800_000
+"""Of drafts and diffs, shared among the rounds."""
+
+
+def run_page(job: Job, result: Result[Any]) -> str:
+    shown, bases = _telling_rounds(result.rounds), diff.bases(result.rounds)
+    scores = [round.score for round in result.rounds if round.score is not None]
+    scores += [] if result.bar is None else [result.bar]
+    return render(
+        "run",
+        id=result.id,
+        title=title(job),
+        job=job,
+        result=result,
+        meaning=result.exit and EXIT_MEANINGS[result.exit],
+        draft=None if result.draft is None else diff.readable(result.draft),
+        worth=findings.rounds_worth(result),
+        reach=findings.bar_in_reach(job, result),
+        across=Axis.of_slots(len(result.rounds)),
+        up=Axis.over(scores if job.functions.judge and scores else [0, job.scale]),
+        best_so_far=findings.best_so_far(result.rounds),
+        shown=shown,
+        bases=bases,
+        checks=_checks_by_round(shown),
+        texts={round.round: _text(round, bases.get(round.round), SHOWN_CHARACTERS // len(shown)) for round in shown},
+    )
+
+
+def _telling_rounds(rounds: Sequence[Round]) -> list[Round]:
+    """All the rounds, or of a long run the first, the last, and the latest of those that were kept."""
+    ends = (0, len(rounds) - 1)
+    by_interest = sorted(rounds, key=lambda round: (round.round in ends, round.kept, round.round), reverse=True)
+    return sorted(by_interest[:SHOWN_ROUNDS], key=lambda round: round.round)
+
+
+def _checks_by_round(rounds: Sequence[Round]) -> dict[str, dict[int, bool]]:
+    table: dict[str, dict[int, bool]] = {}
+    for round in rounds:
+        for check in round.checks:
+            row = table.setdefault(check.name, {})
+            row[round.round] = row.get(round.round, True) and check.passed
+    return table
+
+
+def _text(round: Round, base: Round | None, room: int) -> list[diff.Piece]:
+    if round.draft is None:
+        return []
+    pieces = (
+        diff.fold(diff.compare(base.draft, round.draft)) if base else [diff.Piece("same", diff.readable(round.draft))]
+    )
+    return list(diff.shorten(pieces, room))

@@ -1,0 +1,38 @@
+"""Figures as the pages write them."""
+
+from collections.abc import Sequence
+
+from redraft.core.drafts import clip
+from redraft.core.result import Verdict
+
+
+def number(value: float | None) -> str:
+    """Scores come on any scale, so a small one keeps its digits."""
+    if value is None:
+        return "—"
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def percent(share: float) -> str:
+    """Never rounded to all or none unless it is."""
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def money(usd: float | None) -> str:
+    if not usd:
+        return "unknown" if usd is None else "$0"
+    return f"${usd:,.{2 if usd >= 1 else 4 if usd >= 0.001 else 6}f}"
+
+
+def mark(verdict: Verdict) -> str:
+    return f"{verdict.grade} of 5" if verdict.grade else "met" if verdict.met else "missed"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'s' * (amount != 1)}"
+
+
+def listing(texts: Sequence[str]) -> str:
+    """The first few, in quotes."""
+    *others, last = [f"“{clip(text, 80)}”" for text in texts[:3]] + [f"{len(texts) - 3} more"] * (len(texts) > 3)
+    return f"{', '.join(others)} and {last}" if others else last
