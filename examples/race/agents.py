@@ -28,5 +28,6 @@ def orders_of(customer: str) -> list[dict]:
 
 def make(model: str, base_url: str, api_key: str) -> Agent:
     """Called afresh for each run."""
-    provider = OpenAIProvider(base_url=base_url, api_key=api_key)
-    return Agent(OpenAIChatModel(model, provider=provider), output_type=Selection, tools=[orders_of])
+    chat = OpenAIChatModel(model, provider=OpenAIProvider(base_url=base_url, api_key=api_key))
+    # Over Chat Completions, some models take tools only with their reasoning off.
+    return Agent(chat, output_type=Selection, tools=[orders_of], model_settings={"thinking": False})

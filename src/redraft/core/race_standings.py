@@ -154,4 +154,5 @@ def _notes(result: RaceResult) -> Iterator[str]:
         own = [row for row in result.rows if row.model == entrant.model]
         for field, words in troubles.items():
             if reasons := Counter(filter(None, (getattr(row, field) for row in own))):
-                yield f"{entrant.model}: {reasons.total():,} of {len(own):,} runs {words}: {reasons.most_common(1)[0][0]}"
+                commonest = reasons.most_common(1)[0][0]
+                yield f"{entrant.model}: {reasons.total():,} of {len(own):,} runs {words}: {commonest}"
