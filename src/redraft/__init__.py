@@ -18,7 +18,20 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that `redraft --help` does not wait for Temporal's SDK.
 _MODULES = {
-    "api": ["refine", "resume", "show", "list_runs", "delete", "steer", "accept", "stop", "race", "load_race", "calibrate", "report"],
+    "api": [
+        "refine",
+        "resume",
+        "show",
+        "list_runs",
+        "delete",
+        "steer",
+        "accept",
+        "stop",
+        "race",
+        "load_race",
+        "calibrate",
+        "report",
+    ],
     "core.errors": ["InputError", "RedraftError"],
     "core.job": ["Job"],
     "core.race_result": ["RaceResult"],

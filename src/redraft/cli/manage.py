@@ -10,8 +10,8 @@ import click
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
-from redraft.cli.report import print_changes
 from redraft.cli.race import is_race, print_race
+from redraft.cli.report import print_changes
 
 
 @click.command("list")
