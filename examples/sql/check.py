@@ -25,6 +25,6 @@ def gives_the_right_rows(query):
         try:
             rows = database.execute(query).fetchmany(10)
         except sqlite3.Error as error:  # The draft's fault, so it is a reason and not a crash.
-            return False, f"SQLite said: {error}"
+            return False, f"fails on SQLite: {error}"
     # A query that runs is half-way there. The expected rows stay unsaid, or the editor could simply select them.
-    return 1 if rows == EXPECTED else 0.5, f"it ran, but these rows are not the answer: {rows}"
+    return 1 if rows == EXPECTED else 0.5, f"runs, but returns the wrong rows: {rows}"
