@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from redraft import aio as aio
     from redraft.api import *  # noqa: F403
+    from redraft.batches.result import BatchResult as BatchResult
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
     from redraft.core.job import Job as Job
@@ -27,11 +28,14 @@ _MODULES = {
         "steer",
         "accept",
         "stop",
+        "batch",
+        "load_batch",
         "race",
         "load_race",
         "calibrate",
         "report",
     ],
+    "batches.result": ["BatchResult"],
     "core.errors": ["InputError", "RedraftError"],
     "core.job": ["Job"],
     "core.race_result": ["RaceResult"],

@@ -1,6 +1,8 @@
 """The Python API, for `await`. Concurrent calls share one connection and one worker."""
 
 from redraft.background import awaitable
+from redraft.batches import running
+from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
 from redraft.client import races, runs, steering, stored
 from redraft.reports import writing
@@ -13,6 +15,8 @@ delete = awaitable(stored.delete)
 steer = awaitable(steering.steer)
 accept = awaitable(steering.accept)
 stop = awaitable(steering.stop)
+batch = awaitable(running.batch)
+load_batch = awaitable(stored_batches.load_batch)
 race = awaitable(races.race)
 load_race = awaitable(races.load_race)
 calibrate = awaitable(calibrating.calibrate)

@@ -1,6 +1,8 @@
 """The Python API, blocking. `redraft.aio` has the same calls for `await`."""
 
 from redraft.background import blocking
+from redraft.batches import running
+from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
 from redraft.client import races, runs, steering, stored
 from redraft.reports import writing
@@ -13,6 +15,8 @@ delete = blocking(stored.delete)
 steer = blocking(steering.steer)
 accept = blocking(steering.accept)
 stop = blocking(steering.stop)
+batch = blocking(running.batch)
+load_batch = blocking(stored_batches.load_batch)
 race = blocking(races.race)
 load_race = blocking(races.load_race)
 calibrate = blocking(calibrating.calibrate)

@@ -4,13 +4,15 @@ import json
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 from redraft import folders
 from redraft.batches.result import BatchResult, BatchRow
 from redraft.core.drafts import digest
+from redraft.core.errors import InputError
 from redraft.core.result import Result
 
 ROW_PREFIX = "batch-row/"
@@ -50,6 +52,51 @@ def opened(path: Path) -> Iterator["Ledger"]:
     with closing(sqlite3.connect(path, timeout=30)) as database:
         database.executescript(_TABLES)
         yield Ledger(database)
+
+
+@contextmanager
+def locked(batch_id: str) -> Iterator[None]:
+    """Two commands would set each other's rows aside. The lock ends with its process."""
+    from filelock import FileLock, Timeout
+
+    path_of(batch_id).parent.mkdir(mode=0o700, exist_ok=True)
+    try:
+        held = FileLock(path_of(batch_id).with_suffix(".lock")).acquire(timeout=1)
+    except Timeout:
+        raise InputError(f"another command is working on the batch '{batch_id}': wait for it, or stop it") from None
+    with held:
+        yield
+
+
+def reopen_row(run_id: str) -> None:
+    """If this run is a batch's row, the copy of its result is about to be out of date."""
+    if (batch_id := batch_of(run_id)) and path_of(batch_id).exists():
+        with opened(path_of(batch_id)) as ledger:
+            ledger.mark_open(run_id)
+
+
+def forget_rows(run_ids: Iterable[str], before: float = 0) -> None:
+    """Drop the copies of these runs' results, and of all that are older than `before`."""
+    ours = [id for id in run_ids if batch_of(id)]
+    for ledger in all_ledgers() if ours or before else ():
+        ledger.forget(ours, before)
+
+
+def finished_before(cutoff: float) -> list[str]:
+    """The batches that have no open row, and that nothing has worked on since then."""
+    ledgers = all_ledgers() if cutoff else ()
+    return [old.fact("batch")["id"] for old in ledgers if old.fact("changed") < cutoff and not old.open_runs()]
+
+
+@contextmanager
+def removing(batch_ids: list[str]) -> Iterator[None]:
+    """Keep commands off these batches, and afterwards remove their ledgers."""
+    with ExitStack() as stack:
+        for id in set(batch_ids):
+            stack.enter_context(locked(id))
+        yield
+        for id, suffix in product(batch_ids, (".db", ".db-wal", ".db-shm")):
+            path_of(id).with_suffix(suffix).unlink(missing_ok=True)
 
 
 def all_ledgers() -> Iterator["Ledger"]:

@@ -1,11 +1,13 @@
 """Reading a stored batch. This needs no worker."""
 
 import asyncio
+from typing import Any
 
 from redraft.batches.ledger import opened, path_of
 from redraft.batches.result import BatchResult
 from redraft.client.history import read_run
-from redraft.client.session import get_session
+from redraft.client.session import Session, get_session
+from redraft.core.result import Result
 
 
 async def load_batch(id: str) -> BatchResult | None:
@@ -21,5 +23,14 @@ async def load_batch(id: str) -> BatchResult | None:
         runs = await asyncio.gather(*(session.find(row.result.id) for row in rows))
         for row, run in zip(rows, runs, strict=True):
             if run:
-                row.result = (await read_run(session.client, run.id)).result()
+                row.result = await read_row(session, run.id)
     return batch
+
+
+async def read_row(session: Session, id: str) -> Result[Any]:
+    """A row's result. One that its batch set aside, by terminating its run, is unfinished."""
+    history = await session.persistently(lambda: read_run(session.client, id))
+    result = history.result()
+    if result.exit == "stopped" and not history.ending:
+        result.exit = None
+    return result

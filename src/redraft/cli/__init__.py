@@ -4,7 +4,7 @@ import gc
 
 import click
 
-from redraft.cli import calibrate, manage, operate, race, report, run
+from redraft.cli import batch, calibrate, manage, operate, race, report, run
 from redraft.cli.group import Commands
 
 
@@ -23,7 +23,7 @@ def cli() -> None:
     """
 
 
-for module in (run, race, calibrate, manage, report, operate):
+for module in (run, batch, race, calibrate, manage, report, operate):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

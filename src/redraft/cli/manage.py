@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from redraft.cli import options
+from redraft.cli.batch import print_batch
 from redraft.cli.group import printable, say
 from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
 from redraft.cli.race import is_race, print_race
@@ -49,11 +50,14 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 def show(id: str, diff: bool, as_json: bool) -> None:
     """Show a run's rounds: each draft, and what the checks and the judge said."""
     from redraft.background import blocking
+    from redraft.batches.stored import load_batch
     from redraft.client import races, stored
     from redraft.core.drafts import as_text
     from redraft.reports.diff import bases
     from redraft.reports.words import mark
 
+    if batch := blocking(load_batch)(id):
+        return print_batch(batch, as_json)
     if is_race(id):
         return print_race(blocking(races.load_race)(id), as_json)
     result = blocking(stored.show)(id)

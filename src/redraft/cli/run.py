@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from redraft.cli import options
+from redraft.cli.batch import run_batch
 from redraft.cli.group import say
 from redraft.cli.printing import finish, print_result, print_round
 from redraft.cli.race import finish_race, is_race, print_run
@@ -105,8 +106,13 @@ def resume(id: str, as_json: bool, **flags: Any) -> None:
     """
     from redraft import api
     from redraft.background import blocking
+    from redraft.batches.running import last_call
     from redraft.client.races import resume_race
 
+    if call := last_call(id):
+        if options.given(flags):
+            raise InputError("a batch is resumed as it is: to change it, run `redraft batch` with the new flags")
+        run_batch(as_json, **call)
     if is_race(id):
         if options.given(flags):
             raise InputError("a race is resumed as it is: to change it, start another")

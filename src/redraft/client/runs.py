@@ -17,6 +17,7 @@ from redraft.activities.code import Code
 from redraft.activities.routes import is_local
 from redraft.activities.toolkit import preflight
 from redraft.activities.values import Shape
+from redraft.batches import ledger
 from redraft.client import records
 from redraft.client.history import read_run
 from redraft.client.session import Session, get_session, is_hosted, own_settings
@@ -126,6 +127,7 @@ async def resume(
     if is_hosted(run.task_queue):
         await get_ready(state.job, session.settings, code)
     _say_delay(run)
+    ledger.reopen_row(id)
     result = await see_through(session, id, state if ended.exit else None, code, run.task_queue, on_round)
     return typed(result, state.job, code)
 
@@ -192,8 +194,8 @@ async def start_workflow(
     fingerprint: str | None = None,
     *,
     reopen: bool = False,
-) -> None:
-    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run."""
+) -> bool:
+    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run. Says if it did."""
     reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
     with suppress(WorkflowAlreadyStartedError):
         await session.persistently(
@@ -209,6 +211,8 @@ async def start_workflow(
                 request_eager_start=is_hosted(queue),
             )
         )
+        return True
+    return False
 
 
 def fingerprint(job: Record) -> str:
@@ -263,7 +267,7 @@ def _recover_code(id: str, job: Job, **fields: Any) -> Code:
     if not job.code_names and not job.checks.command:
         return Code()
     try:
-        code = Recipe.of(records.job_file(id), **fields).code
+        code = Recipe.of(records.job_file(ledger.batch_of(id) or id), **fields).code
         if missing := code.missing(job):
             raise InputError(f"'{missing}' is neither in a job file known to this computer, nor passed to `resume`")
     except InputError as error:

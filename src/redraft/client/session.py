@@ -15,6 +15,7 @@ from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError, RPCStatusCode
 
 from redraft.background import blocking, code_loop
+from redraft.batches import ledger
 from redraft.client.connection import Connection, connect
 from redraft.core.errors import InputError, RedraftError
 from redraft.embedded.temporal import ensure_temporal
@@ -110,6 +111,8 @@ class Session:
     async def describe(self, id: str) -> WorkflowExecutionDescription:
         if description := await self.find(id):
             return description
+        if ledger.path_of(id).exists():
+            raise InputError(f"'{id}' is a batch, not a run. `redraft show {id}` lists its rows' runs")
         raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")
 
     async def find(self, id: str) -> WorkflowExecutionDescription | None:

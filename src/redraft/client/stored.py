@@ -3,9 +3,10 @@
 import asyncio
 import json
 import logging
+import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, get_args
 
 from temporalio.api.common.v1 import WorkflowExecution as Execution
@@ -13,6 +14,7 @@ from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecution, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
+from redraft.batches import ledger
 from redraft.client import records
 from redraft.client.history import read_run
 from redraft.client.session import Session, get_session
@@ -50,6 +52,7 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
     if status and status not in STATUSES:
         raise InputError(f"there is no status '{status}'. {suggest(status, STATUSES)}")
     running = " AND ExecutionStatus = 'Running'" if status in ("unfinished", "waiting") else ""
+    running += f" AND WorkflowId NOT STARTS_WITH {quoted(ledger.ROW_PREFIX)}"
     found: list[RunInfo] = []
     async for run in latest_executions(
         await get_session(), running, page_size=1000 if status else min(1000, limit + 20)
@@ -58,7 +61,9 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
             break
         info = await _info(run)
         found += [info] * (status in (None, info.status))
-    return found
+    batches = [info for info in map(_batch_info, ledger.all_ledgers()) if status in (None, info.status)]
+    found = sorted(found + batches, key=lambda info: info.started, reverse=True)
+    return sorted(found, key=lambda info: info.status not in ("unfinished", "waiting"))[:limit]
 
 
 async def show(id: str) -> Result[Any]:
@@ -73,6 +78,9 @@ async def show(id: str) -> Result[Any]:
 async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
     """Remove these runs, and those that finished longer ago than `older_than`, for good. Returns their IDs."""
     session = await get_session()
+    cutoff = 0 if older_than is None else time.time() - older_than.total_seconds()
+    batches = [id for id in ids if ledger.path_of(id).exists()] + ledger.finished_before(cutoff)
+    ids = tuple(id for id in ids if id not in batches)
     executions = [await session.describe(id) for id in ids]
     if foreign := next((run for run in executions if run.workflow_type not in WORKFLOW_TYPES), None):
         raise InputError(f"'{foreign.id}' is a {foreign.workflow_type} workflow, which is not redraft's to delete")
@@ -81,12 +89,16 @@ async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
         query = f"{OURS} AND (WorkflowId = {quoted(id)} OR ParentWorkflowId = {quoted(id)})"
         doomed |= {run.run_id: run async for run in session.client.list_workflows(query)}
     if older_than is not None:
-        cutoff = datetime.now(UTC) - older_than
         stored = [run async for run in session.client.list_workflows(OURS)]
-        recent = {run.id for run in stored if not run.close_time or run.close_time >= cutoff}
+        recent = {run.id for run in stored if not run.close_time or run.close_time.timestamp() >= cutoff}
         doomed |= {run.run_id: run for run in stored if run.id not in recent and run.parent_id not in recent}
-    await erase(session, list(doomed.values()))
-    deleted = list(dict.fromkeys(run.id for run in doomed.values()))
+    for id in batches:
+        query = f"{OURS} AND WorkflowId STARTS_WITH {quoted(ledger.row_prefix(id))}"
+        doomed |= {run.run_id: run async for run in session.client.list_workflows(query)}
+    with ledger.removing(batches):
+        await erase(session, list(doomed.values()))
+    deleted = list(dict.fromkeys([*batches, *(r.id for r in doomed.values() if ledger.batch_of(r.id) not in batches)]))
+    ledger.forget_rows(deleted, before=cutoff)
     records.forget(deleted)
     return deleted
 
@@ -129,6 +141,20 @@ async def erase(session: Session, executions: list[WorkflowExecution]) -> None:
 def quoted(text: str) -> str:
     """A string in a visibility query."""
     return json.dumps(text, ensure_ascii=False)
+
+
+def _batch_info(batch: ledger.Ledger) -> RunInfo:
+    """A batch is one line, with its rows' worst exit and mean score."""
+    about, (count, exits, score) = batch.fact("batch"), batch.outline()
+    worst = next((exit for exit in reversed(get_args(Exit)) if exit in exits), None)
+    return RunInfo(
+        id=about["id"],
+        status=worst if worst and None not in exits else "unfinished",
+        score=score,
+        rounds=None,
+        started=about["started"],
+        title=f"{count:,} row{'s' * (count != 1)}: {about['title']}",
+    )
 
 
 async def _info(run: WorkflowExecution) -> RunInfo:

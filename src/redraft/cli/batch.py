@@ -1,0 +1,207 @@
+"""The batch command, and a batch in a terminal."""
+
+import logging
+import math
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import click
+
+from redraft.batches import CONCURRENCY
+from redraft.cli import options
+from redraft.cli.group import printable, say
+from redraft.cli.printing import print_output, print_table
+
+if TYPE_CHECKING:
+    from redraft.batches.result import BatchResult
+    from redraft.batches.runner import OnProgress, Progress
+
+QUIET_SECONDS = 10
+"""Between lines of progress without a terminal, and between rows' warnings."""
+SHOWN_ERRORS = 5
+
+
+@click.command()
+@click.argument("job", metavar="JOB.toml", type=options.FILE)
+@click.argument("rows", type=options.FILE)
+@click.option("--out", type=options.FILE, help="The .csv, .tsv or .jsonl file for the rows with their results.")
+@click.option("--concurrency", type=click.IntRange(1), default=CONCURRENCY, show_default=True, help="Rows at once.")
+@click.option("--limit", type=click.IntRange(1), help="Only the first rows, as a trial.")
+@click.option("--dry-run", is_flag=True, help="Show the first row's job and the most it all can cost. Call no model.")
+@click.option("--budget-usd", type=float, help="Dollars for the whole batch.")
+@click.option("--budget-tokens", type=int, help="Tokens for the whole batch.")
+@click.option("--fresh", is_flag=True, help="Run finished rows again.")
+@options.variables
+@options.job_overrides
+@options.task_queue
+@options.as_json
+def batch(dry_run: bool, as_json: bool, **flags: Any) -> None:
+    """Refine one draft for each row of a CSV, TSV, JSON Lines or xlsx file.
+
+    Columns fill the job's {{ variables }}. Repeating the command pays only for unfinished, errored and changed rows.
+
+    \b
+    redraft batch blurb.toml products.csv --out blurbs.csv --limit 5
+    """
+    if dry_run:
+        _print_forecast(as_json, **options.given(flags))
+    elif flags["out"]:
+        run_batch(as_json, **options.given(flags))
+    else:
+        raise click.UsageError("Give --out FILE, or --dry-run.")
+
+
+def run_batch(as_json: bool, job: Path, rows: Path, **arguments: Any) -> NoReturn:
+    from redraft import api
+
+    with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress, _few_warnings():
+        result = api.batch(job, rows, on_progress=on_progress, **arguments)
+    if as_json:
+        print_output(result.model_dump_json(indent=2))
+    for line in summary(result):
+        say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
+    if out := arguments.get("out"):
+        say(f"Wrote {out}. For a report: redraft report {result.id} --out report.html", dim=True)
+    if result.halted or result.status == 1:
+        say("Once the cause is mended, repeat the command. Finished rows cost nothing again.", dim=True)
+    sys.exit(result.status)
+
+
+def print_batch(result: "BatchResult", as_json: bool) -> None:
+    if as_json:
+        return print_output(result.model_dump_json(indent=2))
+    rows = [
+        [str(row.line), run.exit or "unfinished", "" if run.score is None else f"{run.score:g}", run.id]
+        for row in result.rows
+        for run in [row.result]
+    ]
+    print_table(["LINE", "EXIT", "SCORE", "RUN"], rows)
+    return click.echo(printable("\n".join(summary(result))))
+
+
+def summary(result: "BatchResult") -> Iterator[str]:
+    from redraft.core.drafts import clip
+
+    exits = ", ".join(f"{count:,} {exit}" for exit, count in result.exits.most_common())
+    yield f"{_count(len(result.rows), 'row')}: {exits}. Spent: {result.usage}."
+    errors = Counter(row.result.error for row in result.rows if row.result.error)
+    for error, count in errors.most_common(SHOWN_ERRORS):
+        if not (result.halted or "").endswith(error):
+            yield f"  {_count(count, 'row')}: {clip(error, 400)}"
+    if result.halted:
+        yield f"Stopped early, because {result.halted.rstrip('.')}."
+
+
+def _print_forecast(as_json: bool, job: Path, rows: Path, fresh: bool, variables: dict[str, str], **flags: Any) -> None:
+    from redraft.batches.forecast import forecast
+    from redraft.batches.output import check_output
+    from redraft.batches.plan import Plan
+    from redraft.core.drafts import as_text
+    from redraft.core.job import Limits
+    from redraft.recipe import JobFields, Recipe
+
+    recipe = Recipe.of(job, **{key: flags[key] for key in flags if key in JobFields.__annotations__})
+    plan = Plan.of(recipe, rows, variables, flags.get("limit"), flags.get("task_queue"))
+    if out := flags.get("out"):
+        check_output(out, [job, rows])
+    budget = Limits.parse({"usd": flags.get("budget_usd"), "tokens": flags.get("budget_tokens")})
+    most = forecast(plan, budget, None if fresh else plan.default_id(None))
+    if as_json:
+        return print_output(most.model_dump_json(indent=2))
+    cost = "price unknown" if most.usd is None else f"${most.usd:,.{2 if most.usd >= 0.1 or not most.usd else 4}f}"
+    skipped = f", {most.bad_rows:,} bad" * bool(most.bad_rows) + f", {most.finished_rows:,} finished" * bool(
+        most.finished_rows
+    )
+    lines = [
+        "The first row:",
+        *(f"  {key}: {as_text(value)}".replace("\n", "\n    ") for key, value in most.first.items()),
+        f"\n{_count(most.rows, 'row')}{skipped}.",
+        f"At most, if every row uses every round: {_count(most.calls, 'call')}, about {most.tokens:,} tokens, {cost}.",
+    ]
+    if not most.is_capped:
+        lines.append("Reasoning and replies asked for again come on top. --budget-usd or --budget-tokens sets a cap.")
+    return print_output("\n".join(lines))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+class _Pace:
+    """Words for a batch's progress. Only the rows of this command count towards the rate."""
+
+    def __init__(self) -> None:
+        self._start: tuple[float, int] | None = None
+
+    def describe(self, progress: "Progress") -> str:
+        started, done_before = self._start = self._start or (time.monotonic(), progress.done)
+        parts = [f"{progress.done:,}/{progress.total:,}"]
+        if (done := progress.done - done_before) and (seconds := time.monotonic() - started):
+            rate = done / seconds
+            minutes, rest = divmod(math.ceil((progress.total - progress.done) / rate), 60)
+            parts += [f"{rate:.1f}/s" if rate >= 1 else f"{rate * 60:.1f}/min", f"{minutes}:{rest:02} left"]
+        if progress.done:
+            usage = progress.usage
+            parts += [f"{progress.passed * 100 // progress.done}% passed"]
+            parts += [_count(progress.errors, "error")] * bool(progress.errors)
+            parts += [f"${usage.usd:,.4f}" if usage.usd else _count(usage.budget_tokens, "token")]
+        return "  ".join(parts)
+
+
+@contextmanager
+def _progress_bar() -> Iterator["OnProgress"]:
+    from rich import progress as rich
+    from rich.console import Console
+    from rich.table import Column
+
+    words = rich.TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True))
+    # While the bar is up, rich puts whatever else goes to standard error above it.
+    with rich.Progress(
+        rich.BarColumn(), words, console=Console(stderr=True), redirect_stdout=False, refresh_per_second=4
+    ) as bar:
+        pace, task = _Pace(), bar.add_task("", visible=False)
+        yield lambda now: bar.update(
+            task, completed=now.done, total=now.total, description=pace.describe(now), visible=True
+        )
+
+
+@contextmanager
+def _progress_lines() -> Iterator["OnProgress"]:
+    pace, due = _Pace(), 0.0
+
+    def tell(progress: "Progress") -> None:
+        nonlocal due
+        if time.monotonic() >= due or progress.done == progress.total:
+            due = time.monotonic() + QUIET_SECONDS
+            say(pace.describe(progress))
+
+    yield tell
+
+
+@contextmanager
+def _few_warnings() -> Iterator[None]:
+    """When a provider stumbles, every open row says so."""
+    from redraft.batches.ledger import ROW_PREFIX
+
+    due = 0.0
+
+    def let_through(record: logging.LogRecord) -> bool:
+        nonlocal due
+        if not record.getMessage().startswith(ROW_PREFIX):
+            return True
+        if time.monotonic() < due:
+            return False
+        due = time.monotonic() + QUIET_SECONDS
+        record.msg, record.args = record.getMessage().partition(": ")[2], ()
+        return True
+
+    logging.getLogger("redraft").addFilter(let_through)
+    try:
+        yield
+    finally:
+        logging.getLogger("redraft").removeFilter(let_through)
