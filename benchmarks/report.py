@@ -42,11 +42,14 @@ def prose(rng: random.Random, sentences: int) -> str:
     return " ".join(" ".join(rng.choices(WORDS, k=12)).capitalize() + "." for _ in range(sentences))
 
 
-def synthetic_run(rng: random.Random, id: str, *, rounds: int = 4, sentences: int = 5, bar: float = 8) -> Result:
-    """Random marks, and drafts that each differ from the best by a few words."""
-    result = Result(id=id, exit="max_rounds", bar=bar, draft=prose(rng, sentences), best_round=0)
+def synthetic_run(
+    rng: random.Random, id: str, *, rounds: int = 4, sentences: int = 5, is_stuck: bool = False
+) -> Result:
+    """Random marks, and drafts that each differ from the best by a few words. A stuck run never clears the bar."""
+    result = Result(id=id, exit="max_rounds", bar=8, draft=prose(rng, sentences), best_round=0)
     for number in range(rounds):
         marks = {c.key: int(rng.random() < 0.75) if c.is_must else rng.randint(3, 5) for c in JOB.criteria}
+        marks["must_1"] *= not is_stuck
         points, at = score(JOB, marks), rng.randrange(len(result.draft))
         round = Round(round=number, action="edit" if number else "write", score=points, usage=SPEND)
         round.draft = result.draft[:at] + prose(rng, 1)[:30] + result.draft[at + 30 :]
@@ -58,7 +61,7 @@ def synthetic_run(rng: random.Random, id: str, *, rounds: int = 4, sentences: in
         result.usage += SPEND
         if points > (result.score or 0):
             round.kept, result.score, result.draft, result.best_round = True, points, round.draft, number
-        if points >= bar:
+        if points >= 8:
             result.exit = "cleared_bar"
             break
     return result
@@ -88,11 +91,11 @@ def main() -> None:
     rng = random.Random(0)
     cases = {
         "A batch of 10,000 rows": lambda: (batch_page, synthetic_batch(10_000)),
-        "4 rounds on 400 KB": lambda: (run_page, JOB, synthetic_run(rng, "long", sentences=4800, bar=11)),
+        "4 rounds on 400 KB": lambda: (run_page, JOB, synthetic_run(rng, "long", sentences=4800, is_stuck=True)),
         "1,000 rounds on 100 KB": lambda: (
             run_page,
             JOB,
-            synthetic_run(rng, "many", rounds=1000, sentences=1200, bar=11),
+            synthetic_run(rng, "many", rounds=1000, sentences=1200, is_stuck=True),
         ),
     }
     print("| Page | Size | Rendered in | Opens in |\n|---|---|---|---|")

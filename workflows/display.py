@@ -9,6 +9,15 @@ from redraft.core.steps import Step
 
 SHOWN_ROUNDS = 20
 
+_ROLES = {"write": "writer", "edit": "editor", "evaluate": "judge"}
+_MARKUP = re.compile(
+    r"""[\\`*\[<~$]
+    | (?<![^\W_])_ | _(?![^\W_])  # Inside a word it is just an underscore.
+    | &(?=\#?\w+;) | :(?=//) | (?<=mailto):  # Entities and links.
+    | ^[-+>\#] | (?<=\d)\.(?=[ ])  # Lists, quotes and headings.""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
 
 def title(job: Job) -> str:
     """A line that tells runs apart."""
@@ -17,22 +26,28 @@ def title(job: Job) -> str:
 
 
 def as_markdown(text: str) -> str:
-    """The UI reads summaries as Markdown, and users' text must stay text."""
-    return re.sub(r"[\\`*_\[\]<>#|~&:@]", r"\\\g<0>", text)
+    """A line that stays text. The UI's timeline shows backslashes as they are, so only real markup gets one."""
+    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def step_label(step: Step) -> str:
-    parts = [f"round {step.round}", "patch" if step.patch else step.kind]
+    """The UI puts the activity's own name before this."""
+    is_judged = step.job.criteria or step.job.functions.judge
+    role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES[step.kind]
+    parts = [f"round {step.round}", f"{role} {step.seat + 1}" if step.seat else role]
+    parts += ["patch"] * step.patch
     parts += [f"candidate {step.candidate + 1}"] * (step.job.candidates > 1)
-    parts += [f"judge {step.seat + 1}"] * (step.seat > 0)
+    parts += [f"from {key}" for key in step.criteria[:1] if len(step.criteria) < len(step.job.criteria)]
     parts += [f"try {step.failures + 1}"] * (step.failures > 0)
     return " · ".join(parts)
 
 
 def score_table(state: State) -> str:
     bar = state.job.pass_mark
-    lines = [f"Bar: {'none' if bar is None else f'{bar:g}'}", "", "| Round | Score | Kept |", "|---|---|---|"]
+    rows = [("Round", "Score", "Kept")]
     for round in state.rounds[-SHOWN_ROUNDS:]:
         score = "no draft" if round.note else "failed a check" if round.score is None else f"{round.score:g}"
-        lines.append(f"| {round.round} | {score} | {'yes' if round.kept else 'no'} |")
-    return "\n".join(lines)
+        rows.append((str(round.round), score, "yes" if round.kept else "no"))
+    # The UI's cells have no padding, so each gets a wide space.
+    header, *lines = ["| " + "\N{EM SPACE} | ".join(row) + " |" for row in rows]
+    return "\n".join([f"Bar: {'none' if bar is None else f'{bar:g}'}", "", header, "|---|---|---|", *lines])

@@ -21,8 +21,9 @@ def batch_page(batch: BatchResult) -> str:
     across, bins = histogram(scores, Axis.over(ends))
     steps, faults = figures.steps(batch), figures.faults(batch)
     own = batch.columns[:SHOWN_COLUMNS]
-    columns = [("Line", "figure"), *((name, "words") for name in own), ("Exit", ""), ("Score", "figure")]
-    columns += [("Edits", "figure"), ("Tokens", "figure extra"), ("Best draft", "words long extra")]
+    columns = [("Line", "figure"), *((name, "words" if name == own[0] else "words extra") for name in own)]
+    columns += [("Exit", ""), ("Score", "figure"), ("Edits", "figure extra"), ("Tokens", "figure extra")]
+    columns += [("Best draft", "words long extra")]
     return render(
         "batch",
         id=batch.id,

@@ -86,7 +86,7 @@ def rounds_worth(batch: BatchResult, steps: list[Step]) -> Finding:
         return Finding("bad", "No.", f"{count(sum(step.drafts for step in edits), 'edit')} brought no better draft.")
     cleared, last = sum(step.cleared for step in steps), edits[-1]
     gain = (
-        f"Editing took the rows that reach the bar from {first.cleared:,} to {cleared:,} of {len(batch.rows):,}"
+        f"{count(first.cleared, 'first draft')} reached the bar, and editing added {cleared - first.cleared:,} more"
         if cleared > first.cleared
         else f"Editing brought {count(sum(step.better for step in edits), 'better draft')}"
     )

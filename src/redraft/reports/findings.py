@@ -41,7 +41,7 @@ def best_so_far(rounds: Sequence[Round]) -> dict[int, float]:
 
 
 def rounds_worth(result: Result[Any]) -> Finding:
-    rounds = [round for round in result.rounds if _is_evaluated(round) or round.draft is None]
+    rounds = _ended(result)
     if len(rounds) < 2:
         if result.exit == "cleared_bar":
             return Finding("good", "None was needed.", "The first draft reached the bar.")
@@ -74,14 +74,14 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
         is_judged = job.criteria or job.functions.judge
         return Finding("good", "Yes.", f"Round {reached.round:,} {how if is_judged else 'passed every check'}.")
     gap = f"The best draft is {number(bar - max(round.score or 0 for round in scored))} short of {number(bar)}."
-    is_rising = gains(result.rounds)[-1:] == result.rounds[-1:]
+    is_rising = gains(result.rounds)[-1:] == _ended(result)[-1:]
     rising = f"{gap} The last round still gained, so more may close the gap."
-    if not job.has_model_judge:
+    if not (judged := [round.verdicts for round in scored if round.verdicts]):
         if len(scored) == 1:
             return Finding("plain", "Too early to tell.", f"{gap} Only one draft was scored.")
         return Finding("mixed", "Perhaps.", rising) if is_rising else Finding("bad", "No sign of it.", gap)
 
-    columns = zip(*(round.verdicts for round in scored), strict=True)
+    columns = zip(*judged, strict=True)
     marks = {c.key: max(map(points, column)) for c, column in zip(job.criteria, columns, strict=True)}
     if (ceiling := score(job, marks)) >= bar:
         both = f"The best marks of different drafts would make {number(ceiling)}, but no one draft earned them all."
@@ -107,6 +107,11 @@ def _checks_in_reach(checked: Sequence[Round]) -> Finding:
     never = sorted(set.intersection(*({check.name for check in r.checks if not check.passed} for r in checked)))
     cause = f"No draft passed {listing(never)}" if never else "No draft passed all the checks at once"
     return Finding("bad", "The checks are in the way.", f"{cause}, so none was scored.")
+
+
+def _ended(result: Result[Any]) -> list[Round]:
+    """All but a draft that still waits for its verdict."""
+    return [round for round in result.rounds if _is_evaluated(round) or round.draft is None]
 
 
 def _is_evaluated(round: Round) -> bool:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from redraft.core.drafts import as_text
-from redraft.core.race_result import GRADES, RANGES, RaceResult, RaceRun
+from redraft.core.race_result import GRADES, RANGES, Measure, RaceResult, RaceRun
 from redraft.reports.charts import Axis
 from redraft.reports.findings import Finding
 from redraft.reports.page import render
@@ -15,7 +15,7 @@ _BASES = {"cost": ("dollars per 1,000 runs", 1000), "tokens": ("tokens a run", 1
 
 
 class Plot(NamedTuple):
-    measure: str
+    measure: Measure
     up: Axis
 
 
@@ -24,7 +24,7 @@ def race_page(race: RaceResult) -> str:
     caption, times = _BASES[advice.basis]
     prices = {e.model: price * times for e in race.entrants if (price := getattr(e, advice.basis)) is not None}
     measures = [measure for measure in RANGES if any(getattr(e, measure) is not None for e in race.entrants)]
-    columns = [("Model", "words"), ("Input", "figure"), ("Run", "figure extra"), ("Outcome", "")]
+    columns = [("Model", "words long"), ("Input", "figure"), ("Run", "figure extra"), ("Outcome", "extra")]
     columns += [(measure.capitalize(), "figure") for measure in measures]
     columns += [("Seconds", "figure extra"), ("Cost", "figure extra"), ("Output", "words long extra")]
     return render(
@@ -42,7 +42,7 @@ def race_page(race: RaceResult) -> str:
     )
 
 
-def _row(race: RaceResult, run: RaceRun, measures: list[str]) -> Row:
+def _row(race: RaceResult, run: RaceRun, measures: list[Measure]) -> Row:
     given = race.inputs[run.input]
     outcome = "failed" if run.error else "unjudged" if run.judge_error else "answered"
     cells: list[Cell | str] = [
@@ -56,6 +56,7 @@ def _row(race: RaceResult, run: RaceRun, measures: list[str]) -> Row:
         "" if run.output is None else as_text(run.output),
     ]
     details = [
+        ("Model", run.model),
         ("Error", run.error),
         ("Output", run.output),
         ("Reference", given.reference and given.reference.output),

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import shutil
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -20,10 +21,14 @@ async def report(id: str, out: str | os.PathLike[str]) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):  # So that a slip of the hand cannot replace a job or its rows.
         raise InputError(f"a report is a web page, so its name must end in .html, which '{path}' does not")
     page = await asyncio.to_thread(await _renderer(id))
-    new = path.with_name(f".{secrets.token_hex(6)}.tmp")
+    target = path.resolve()
+    new = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        new.write_bytes(page.encode(errors="replace"))
-        new.replace(path)
+        with new.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, new)
+            file.write(page.encode(errors="replace"))
+        new.replace(target)
     except OSError as error:
         raise InputError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None
     finally:
