@@ -9,6 +9,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_json
+
 from redraft import folders
 from redraft.batches.result import BatchResult, BatchRow
 from redraft.core.drafts import digest
@@ -116,7 +118,7 @@ class Ledger:
 
     def note(self, **facts: Any) -> None:
         with self._database:
-            pairs = [(name, json.dumps(value)) for name, value in (facts | {"changed": time.time()}).items()]
+            pairs = [(name, to_json(value).decode()) for name, value in (facts | {"changed": time.time()}).items()]
             self._database.executemany("REPLACE INTO facts VALUES (?, ?)", pairs)
 
     def lay_out(self, rows: Iterable[tuple[int, dict[str, Any], str, str | None]]) -> None:

@@ -10,7 +10,7 @@ PROBES = 4
 class RowQueue:
     """After errors in a row, a few rows from all over the file go next. If those fail too, the cause is common.
 
-    Rows that failed in an earlier command go last, and their errors prove nothing: else they could bar the way for ever.
+    Rows that failed in an earlier command go last, and their errors prove nothing, or they could bar the way.
     """
 
     def __init__(self, rows: Iterable[int], failed_before: Iterable[int]) -> None:

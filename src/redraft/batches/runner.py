@@ -113,7 +113,7 @@ class Runner:
         return going_on
 
     def _unfinished(self, going_on: set[str]) -> RowQueue:
-        begun, new, failed = [], [], []
+        begun, new, failed = list[int](), list[int](), list[int]()
         for row, id in self._ids.items():
             if id in going_on:
                 begun.append(row)

@@ -115,7 +115,11 @@ def last_call(id: str) -> dict[str, Any] | None:
 
 def _about(id: str, plan: Plan, ledger: Ledger) -> dict[str, Any]:
     template, first = plan.recipe.fields, plan.first
-    unfilled = first.but(**{key: template[key] for key in ("task", "musts", "qualities") if key in template})
+    # Only text is put back: a weight may be a variable too.
+    texts = {key: template[key] for key in ("task", "musts", "qualities") if key in template}
+    if isinstance(qualities := texts.get("qualities"), list):
+        texts["qualities"] = [quality["text"] if isinstance(quality, dict) else quality for quality in qualities]
+    unfilled = first.but(**texts)
     return BatchResult(
         id=id,
         title=clip(" ".join(unfilled.task[:400].split()), 80) or plan.table.name,

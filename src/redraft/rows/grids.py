@@ -89,7 +89,7 @@ def _table(table: Table, lines: Iterator[Line], wanted: Sequence[str]) -> Table:
     for line in body:
         if line.problem:
             raise InputError(f"{table.name}, line {line.number}: {line.problem}")
-        if not (width := line.width) or line.cells == header.cells:
+        if not (width := line.width) or (width > 1 and line.cells == header.cells):  # As after joining files.
             continue
         problem = None
         if width > len(names) and table.unit == "line":
