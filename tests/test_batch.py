@@ -208,6 +208,13 @@ def test_a_dry_run_shows_the_first_row_and_bounds_the_cost(cli, endpoint):
     assert json.loads(cli(*COMMAND, "--dry-run", "--json").stdout)["calls"] == 0
 
 
+def test_a_pasted_job_is_read_and_an_empty_cell_is_named(cli):
+    Path("job.toml").write_text('```toml\ntask =\xa0"{{ a }}\xa0{{ b }}"\nmusts = "short"\n```', encoding="utf-8")
+    Path("rows.csv").write_text("a,b\n1,2\n3,")
+    ran = cli(*COMMAND, "--dry-run")
+    assert "task: 1\xa02" in ran.stdout and "line 3: 'b' is empty" in ran.stderr
+
+
 def test_the_example_is_ready_to_run(cli):
     folder = ROOT / "examples" / "batch"
     assert "\n20 rows.\n" in cli("batch", folder / "job.toml", folder / "products.csv", "--dry-run").stdout

@@ -39,6 +39,8 @@ def read(tmp_path):
         ("rows.csv", 'sku, product_name\n007, "café, crème\nbrûlée"\n008, thé'),
         ("rows.txt", CLEAN.replace(",", "\t").replace("\t ", ", ")),
         ("rows.jsonl", "\r\n\r\n".join(OBJECTS)),
+        ("rows.csv", f"```csv\n{CLEAN}```\n"),
+        ("rows.jsonl", "# Stock\n" + ",\n".join(OBJECTS)),
         ("rows.json", f"[{','.join(OBJECTS)}]"),
     ],
 )

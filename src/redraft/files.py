@@ -1,5 +1,6 @@
 """Reading the text files that people save."""
 
+import re
 from pathlib import Path
 
 from redraft.core.errors import InputError
@@ -37,3 +38,9 @@ def read_text(path: Path, max_bytes: int) -> str:
         return data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in a known encoding: save it as UTF-8") from None
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that comes along from a chat or a manual. Lines keep their numbers."""
+    opening, body = re.match(r"(\s*)```\w*(?=[\r\n])", text), text.rstrip()
+    return opening[1] + body[opening.end() : -3] if opening and body.endswith("```") else text

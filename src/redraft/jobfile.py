@@ -2,8 +2,10 @@
 
 import hashlib
 import importlib.util
+import re
 import sys
 import tomllib
+from contextlib import suppress
 from functools import cache, reduce
 from pathlib import Path
 from types import ModuleType
@@ -12,15 +14,19 @@ from typing import Any
 from redraft.core.drafts import parse_json
 from redraft.core.errors import InputError
 from redraft.core.schema import suggest
-from redraft.files import read_text
+from redraft.files import read_text, unfenced
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 _DATA_KEYS = ("start", "output", "json_schema", "variables")  # Their keys are the user's own.
+_KEY_OR_INDENT = re.compile(r"^[ \t\xa0]*(?:[\w.-]+[ \xa0]*=[ \xa0]*)?", re.MULTILINE)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     """The file's tables, with keys in any letter case."""
-    text = "\n".join(read_text(path, MAX_FILE_BYTES).replace("\r\n", "\n").split("\r"))
+    text = "\n".join(unfenced(read_text(path, MAX_FILE_BYTES)).replace("\r\n", "\n").split("\r"))
+    with suppress(tomllib.TOMLDecodeError):
+        return dict(_fold_keys(tomllib.loads(text), path))
+    text = _KEY_OR_INDENT.sub(lambda found: found[0].replace("\xa0", " "), text)  # As pasted from a web page.
     try:
         return dict(_fold_keys(tomllib.loads(text), path))
     except tomllib.TOMLDecodeError as error:

@@ -3,7 +3,7 @@
 import inspect
 import logging
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -120,14 +120,17 @@ class Plan:
             yield self.table.lines[index], row, ids.get(index, ""), None if index in ids else self._problem(index)
 
     def _check_rows(self) -> None:
-        table = self.table
+        table, blanks = self.table, defaultdict[str, list[int]](list)
         for index, row in enumerate(table.rows):
             if index in table.problems:
                 continue
             try:
-                if self.wanted and not any(table.variables(row, self.wanted).values()):
+                blank = [name for name, text in table.variables(row, self.wanted).items() if not text]
+                if blank and blank == self.wanted:
                     raise InputError(f"it has nothing in {' or '.join(map(repr, self.wanted))}")
                 self.fingerprints[index] = fingerprint(self.job(index))
+                for name in blank:
+                    blanks[name].append(index)
             except InputError as error:
                 table.problems[index] = str(error)
         bad = [index for index in range(len(table.rows)) if index not in self.fingerprints]
@@ -139,6 +142,9 @@ class Plan:
             log.warning("Skipping %s", self._problem(index))
         if len(bad) > SHOWN_PROBLEMS:
             log.warning("Skipping %d more rows. The output names each one's error.", len(bad) - SHOWN_PROBLEMS)
+        for name, (index, *others) in blanks.items():
+            more = f", as in {len(others):,} more rows" * bool(others)
+            log.warning("%s: '%s' is empty%s. It is filled in as nothing.", table.place(index), name, more)
 
     def _problem(self, index: int) -> str:
         return f"{self.table.place(index)}: {self.table.problems[index]}"

@@ -186,22 +186,18 @@ def _progress_lines() -> Iterator["OnProgress"]:
 @contextmanager
 def _few_warnings() -> Iterator[None]:
     """When a provider stumbles, every open row says so."""
-    from redraft.batches.ledger import ROW_PREFIX
-
     due = 0.0
 
     def let_through(record: logging.LogRecord) -> bool:
         nonlocal due
-        if not record.getMessage().startswith(ROW_PREFIX):
-            return True
         if time.monotonic() < due:
             return False
         due = time.monotonic() + QUIET_SECONDS
-        record.msg, record.args = record.getMessage().partition(": ")[2], ()
+        record.msg, record.args = f"A row is {record.getMessage().partition(': ')[2]}", ()
         return True
 
-    logging.getLogger("redraft").addFilter(let_through)
+    logging.getLogger("redraft.worker").addFilter(let_through)
     try:
         yield
     finally:
-        logging.getLogger("redraft").removeFilter(let_through)
+        logging.getLogger("redraft.worker").removeFilter(let_through)

@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 def say(text: str = "", **style: Any) -> None:
     """A line of progress."""
-    click.secho(printable(text), err=True, **style)
+    click.secho(printable(text), file=sys.stderr, **style)  # `err=True` would write past a progress bar's proxy.
 
 
 class TerminatedError(KeyboardInterrupt):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from redraft.core.errors import InputError
-from redraft.files import read_text
+from redraft.files import read_text, unfenced
 from redraft.rows.grids import read_delimited, read_workbook
 from redraft.rows.objects import read_json
 from redraft.rows.table import MAX_FILE_BYTES, Table
@@ -25,9 +25,9 @@ def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False)
     if kind in (".xlsx", ".xlsm"):
         table = read_workbook(path, wanted)
     elif kind in (".json", ".jsonl", ".ndjson"):
-        table = read_json(path.name, read_text(path, MAX_FILE_BYTES))
+        table = read_json(path.name, unfenced(read_text(path, MAX_FILE_BYTES)))
     else:
-        table = read_delimited(path.name, read_text(path, MAX_FILE_BYTES), wanted)
+        table = read_delimited(path.name, unfenced(read_text(path, MAX_FILE_BYTES)), wanted)
     if table.problems and (not keep_bad or len(table.problems) == len(table.rows)):
         index, problem = next(iter(table.problems.items()))
         raise InputError(f"{table.place(index)}: {problem}")

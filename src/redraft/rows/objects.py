@@ -46,8 +46,10 @@ def _table(table: Table, items: Iterable[tuple[int, Any]]) -> Table:
 
 def _parsed_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if not line.strip() or line.lstrip().startswith(("#", "//")):
+            continue
         try:
-            yield number, _parse(line.rstrip()) if line.strip() else {}
+            yield number, _parse(line.rstrip().removesuffix(","))
         except ValueError as error:
             yield number, error
 
