@@ -1,11 +1,12 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
 import gc
+import signal
 
 import click
 
 from redraft.cli import batch, calibrate, manage, operate, race, report, run
-from redraft.cli.group import Commands
+from redraft.cli.group import Commands, terminate
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -31,4 +32,5 @@ for module in (run, batch, race, calibrate, manage, report, operate):
 
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and payloads make many objects and few cycles.
+    signal.signal(signal.SIGTERM, terminate)
     cli(prog_name="redraft")

@@ -45,7 +45,6 @@ class Commands(click.Group):
         progress, log = Progress(), logging.getLogger("redraft")
         log.handlers, log.propagate = [progress], False
         log.setLevel(logging.INFO)
-        signal.signal(signal.SIGTERM, _terminate)
         try:
             return super().invoke(ctx)
         except KeyboardInterrupt as stop:
@@ -67,5 +66,5 @@ class Commands(click.Group):
             sys.exit(2 if isinstance(error, InputError) else 1)
 
 
-def _terminate(*_: object) -> None:
+def terminate(*_: object) -> None:
     raise TerminatedError

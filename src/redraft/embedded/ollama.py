@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import os
 import re
 from contextlib import closing
 from pathlib import Path
@@ -18,6 +19,7 @@ log = logging.getLogger("redraft")
 DEFAULT_REPO = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 CONTEXT_TOKENS = 8192
 QUANTIZATION = "q8_0"
+FEW_CORES = 3
 LOCAL_NAME = re.compile(r"local(?::(\w[\w.-]*/\w[\w.-]*))?", re.ASCII)
 # Weights and settings only: no code, no pickles, no copies in other formats.
 MODEL_FILES = [
@@ -126,6 +128,10 @@ def _import(repo: str, served: str, files: list[Path]) -> None:
                     file.seek(0)
                     _post(port, f"/api/blobs/sha256:{digest}", file)
         request = {"model": served, "files": digests, "quantize": QUANTIZATION, "stream": False}
+        if (cores := os.cpu_count() or 1) <= FEW_CORES:
+            # Ollama's threads spin while they wait for each other, so with no core to spare it all but stops
+            # whenever anything else runs.
+            request["parameters"] = {"num_thread": max(1, cores - 1)}
         _post(port, "/api/create", json.dumps(request))
     except (OSError, HTTPException) as error:
         raise RedraftError(
