@@ -66,11 +66,11 @@ class Refine:
             )
         except TimeoutError:
             state.seconds += 1  # Timers are rounded, so make sure that the time is up.
+        state.seconds += (workflow.now() - started).total_seconds()
         for task in work:
             if not task.cancel():
                 task.result()  # A bug fails the workflow task, where a fixed worker can pick it up.
         await self._until(lambda: all(task.done() for task in work))
-        state.seconds += (workflow.now() - started).total_seconds()
         loop.close_round(state, attempts)
         workflow.set_current_details(display.score_table(state))
 

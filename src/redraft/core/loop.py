@@ -66,7 +66,7 @@ def open_round(state: State) -> list[Attempt]:
 
 def drafting_step(state: State, attempt: Attempt) -> Step | None:
     """The write or edit step that the attempt needs, if it has no draft yet and may ask again."""
-    if not _is_drafting(state, attempt) or state.spent.exhausts(state.job.limits):
+    if _is_halted(state) or not _is_drafting(state, attempt) or state.spent.exhausts(state.job.limits):
         return None
     brief = Brief(notes=state.notes)
     if state.best is None:
@@ -84,7 +84,7 @@ def evaluation_step(state: State, attempt: Attempt) -> Step | None:
     """The evaluate step that the attempt's draft needs next, if any."""
     job = state.job
     question = attempt.next_question(job) if attempt.draft is not None else None
-    if not question or (job.has_model_judge and state.spent.exhausts(job.limits)):
+    if _is_halted(state) or not question or (job.has_model_judge and state.spent.exhausts(job.limits)):
         return None
     if attempt.failures >= MAX_ASKS:
         raise RedraftError(f"the judge gave no usable verdict in {MAX_ASKS} tries: {attempt.problem}")
@@ -139,6 +139,11 @@ def _rank(attempt: Attempt, score: float | None) -> tuple[int, float]:
     if score is not None:
         return 2, score
     return (0, 0) if attempt.draft is None else (1, attempt.closeness)
+
+
+def _is_halted(state: State) -> bool:
+    """Cancelling is not enough to halt an attempt: a step that has just finished is taken, and the attempt goes on."""
+    return state.decision is not None or seconds_left(state) == 0
 
 
 def _needs_confirming(state: State) -> bool:
