@@ -66,6 +66,8 @@ def test_only_wrapping_is_taken_off_a_draft():
     assert read_text("```sql\nSELECT 1\n```") == "SELECT 1"
     assert read_text("<draft-0123abcd>\nHello\n</draft-0123abcd>") == "Hello"
     assert read_text("Here:\n```py\nx = 1\n```\nDone.", code_only=True) == "x = 1"
+    assert read_text("Here's the corrected function:\n\n\nx = 1", code_only=True) == "x = 1"
+    assert read_text("answer:\n  - 1", code_only=True) == "answer:\n  - 1"
     for whole in ("Intro\n```py\nx\n```", "```a\nx\n```\nand\n```b\ny\n```"):
         assert read_text(whole) == whole
 

@@ -12,6 +12,7 @@ from redraft.core.screening import is_refusal
 from redraft.core.steps import Mark, Vote
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
+_OPENER = re.compile(r"\A(Here['\u2019]s|Here is|Here are|Sure[,!]|Certainly[,!]) [^\n]{1,200}:\s*\n")
 _FENCED = re.compile(r"^```[\w+-]*[ \t]*\r?\n(.*?)\r?\n?```[ \t]*$", re.DOTALL | re.MULTILINE)
 _OUR_TAGS = re.compile(r"\s*</?draft-[0-9a-f]{8}>\s*")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
@@ -32,11 +33,13 @@ def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evid
 
 
 def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) -> str:
-    """The draft in a reply, less any wrapping. With `code_only`, prose around one code block is wrapping too."""
+    """The draft in a reply, less any wrapping. With `code_only`, an opener or prose around a code block is too."""
     text = _OUR_TAGS.sub("", reply).strip(_INVISIBLE)
     blocks = [] if keep_fence else list(_FENCED.finditer(text))
     if blocks and (code_only or blocks[0][0] == text):
         text = max((block[1] for block in blocks), key=len)
+    elif code_only:
+        text = _OPENER.sub("", text)
     if not text.strip(_INVISIBLE):
         raise UnusableReplyError("the reply was empty")
     if is_refusal(text):
