@@ -11,6 +11,7 @@ from redraft.core.advice import advise
 from redraft.core.calibration import Calibration, Judged
 from redraft.core.result import CheckResult, Round
 from redraft.testing import Reply
+from tests.helpers import eventually, with_client
 
 JOB = 'task = "Greet {{ who }}."\nmusts = ["is polite"]\nqualities = ["is warm"]\n'
 
@@ -116,6 +117,14 @@ def test_only_a_changed_judge_or_fresh_pays_again(job, labelled, endpoint):
     assert paid("a 1 5,pass", judge="another") == 1
     assert paid("a 1 5,pass", fresh=True) == 1
     assert paid("a 1 5,pass") == 0
+
+
+def test_readings_stay_out_of_the_list_and_are_deleted_together(job, labelled):
+    found = redraft.calibrate(job, labelled("a 1 5,fail", "b 1 1,pass"), repeats=1)
+    readings = {finding.run for finding in found.disagreements}
+    eventually(lambda: with_client(lambda c: c.count_workflows(f"WorkflowId STARTS_WITH '{found.id}/'")).count == 2)
+    assert readings.isdisjoint(run.id for run in redraft.list_runs())
+    assert set(redraft.delete(found.id)) == readings
 
 
 def test_a_killed_calibration_repeats_only_the_call_in_flight(job, labelled, endpoint, spawn):

@@ -77,4 +77,4 @@ def _report(found: "Calibration") -> Iterator[str]:
             yield f"  {finding.place}: {clip(finding.what, 300)}  (redraft show {finding.run})"
     yield "\nWhat to do"
     yield from (f"- {line}" for line in found.advice)
-    yield f"\nSpent on these readings: {found.usage}."
+    yield f"\nSpent on these readings: {found.usage}. They are kept as {found.id}."

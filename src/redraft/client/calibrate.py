@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import secrets
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -11,7 +12,7 @@ from redraft.activities.toolkit import preflight
 from redraft.client import records
 from redraft.client.history import read_run
 from redraft.client.labelled import COLUMNS, layout_of, read_row, variable_names
-from redraft.client.runs import fingerprint, get_ready, new_id, start_workflow
+from redraft.client.runs import fingerprint, get_ready, start_workflow
 from redraft.client.session import HOSTED_PREFIX, Session, get_session, own_settings
 from redraft.client.watching import explaining_delays, watch
 from redraft.core.advice import advise
@@ -19,6 +20,7 @@ from redraft.core.calibration import Calibration, Finding, Judged
 from redraft.core.drafts import digest, parse_json
 from redraft.core.errors import InputError
 from redraft.core.job import Job
+from redraft.core.names import CALIBRATION_PREFIX
 from redraft.core.result import EXIT_MEANINGS, Result
 from redraft.core.score import extreme, score
 from redraft.core.usage import Usage
@@ -120,9 +122,13 @@ def _cases(
 def _reserve_id(recipe: Recipe, urls: Sequence[str], fresh: bool) -> str:
     """The same ID for as long as the judge is served by the same code at the same addresses."""
     key = digest(["calibrate", version("redraft"), str(recipe.file), recipe.code_digest, urls])
+
+    def reserve() -> str:
+        return records.reserve(CALIBRATION_PREFIX + secrets.token_hex(5), recipe.file, key)
+
     if fresh:
-        records.mark_finished(records.reserve(new_id("calibrate"), recipe.file, key))
-    return records.reserve(new_id("calibrate"), recipe.file, key)
+        records.mark_finished(reserve())
+    return reserve()
 
 
 def _run_id(id: str, job: Job, repeat: int) -> str:

@@ -20,7 +20,7 @@ from redraft.client.history import read_run
 from redraft.client.session import Session, get_session
 from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
-from redraft.core.names import ABOUT_MEMO, MEMO, WORKFLOW_TYPES
+from redraft.core.names import ABOUT_MEMO, CALIBRATION_PREFIX, MEMO, WORKFLOW_TYPES
 from redraft.core.result import Exit, Result
 from redraft.core.schema import Record, suggest
 
@@ -52,7 +52,8 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
     if status and status not in STATUSES:
         raise InputError(f"there is no status '{status}'. {suggest(status, STATUSES)}")
     running = " AND ExecutionStatus = 'Running'" if status in ("unfinished", "waiting") else ""
-    running += f" AND WorkflowId NOT STARTS_WITH {quoted(ledger.ROW_PREFIX)}"
+    for prefix in (ledger.ROW_PREFIX, CALIBRATION_PREFIX):
+        running += f" AND WorkflowId NOT STARTS_WITH {quoted(prefix)}"
     found: list[RunInfo] = []
     async for run in latest_executions(
         await get_session(), running, page_size=1000 if status else min(1000, limit + 20)
@@ -80,7 +81,8 @@ async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
     session = await get_session()
     cutoff = 0 if older_than is None else time.time() - older_than.total_seconds()
     batches = [id for id in ids if ledger.path_of(id).exists()] + ledger.finished_before(cutoff)
-    ids = tuple(id for id in ids if id not in batches)
+    calibrations = [id for id in ids if id.startswith(CALIBRATION_PREFIX) and "/" not in id]
+    ids = tuple(id for id in ids if id not in (*batches, *calibrations))
     executions = [await session.describe(id) for id in ids]
     if foreign := next((run for run in executions if run.workflow_type not in WORKFLOW_TYPES), None):
         raise InputError(f"'{foreign.id}' is a {foreign.workflow_type} workflow, which is not redraft's to delete")
@@ -92,8 +94,8 @@ async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
         stored = [run async for run in session.client.list_workflows(OURS)]
         recent = {run.id for run in stored if not run.close_time or run.close_time.timestamp() >= cutoff}
         doomed |= {run.run_id: run for run in stored if run.id not in recent and run.parent_id not in recent}
-    for id in batches:
-        query = f"{OURS} AND WorkflowId STARTS_WITH {quoted(ledger.row_prefix(id))}"
+    for prefix in (*map(ledger.row_prefix, batches), *(f"{id}/" for id in calibrations)):
+        query = f"{OURS} AND WorkflowId STARTS_WITH {quoted(prefix)}"
         doomed |= {run.run_id: run async for run in session.client.list_workflows(query)}
     with ledger.removing(batches):
         await erase(session, list(doomed.values()))

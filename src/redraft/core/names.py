@@ -7,3 +7,4 @@ ABOUT_MEMO = "redraft_job"  # What a run is, set by the client that starts it.
 RUN_MEMO = "redraft_run"  # The last run of a race to finish. Its history has them all.
 EXIT_ATTRIBUTE = "RedraftExit"  # Keyword
 SCORE_ATTRIBUTE = "RedraftScore"  # Double
+CALIBRATION_PREFIX = "calibration_"  # The runs of a calibration are `calibration_ID/reading`.
