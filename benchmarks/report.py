@@ -90,6 +90,7 @@ def synthetic_batch(rows: int) -> BatchResult:
 def main() -> None:
     rng = random.Random(0)
     cases = {
+        "A batch of 10 rows": lambda: (batch_page, synthetic_batch(10)),
         "A batch of 10,000 rows": lambda: (batch_page, synthetic_batch(10_000)),
         "4 rounds on 400 KB": lambda: (run_page, JOB, synthetic_run(rng, "long", sentences=4800, is_stuck=True)),
         "1,000 rounds on 100 KB": lambda: (

@@ -11,8 +11,8 @@ from redraft.reports.page import render
 from redraft.workflows.display import title
 
 SHOWN_ROUNDS = 40
-SHOWN_CHARACTERS = 800_000
-"""Of drafts and diffs, shared among the rounds."""
+SHOWN_CHARACTERS = 20_000
+"""Of each round's diff. The best draft is always there in full."""
 
 
 def run_page(job: Job, result: Result[Any]) -> str:
@@ -35,7 +35,7 @@ def run_page(job: Job, result: Result[Any]) -> str:
         shown=shown,
         bases=bases,
         checks=_checks_by_round(shown),
-        texts={round.round: _text(round, bases.get(round.round), SHOWN_CHARACTERS // len(shown)) for round in shown},
+        texts={round.round: _text(round, bases.get(round.round)) for round in shown},
     )
 
 
@@ -55,10 +55,10 @@ def _checks_by_round(rounds: Sequence[Round]) -> dict[str, dict[int, bool]]:
     return table
 
 
-def _text(round: Round, base: Round | None, room: int) -> list[diff.Piece]:
+def _text(round: Round, base: Round | None) -> list[diff.Piece]:
     if round.draft is None:
         return []
     pieces = (
         diff.fold(diff.compare(base.draft, round.draft)) if base else [diff.Piece("same", diff.readable(round.draft))]
     )
-    return list(diff.shorten(pieces, room))
+    return list(diff.shorten(pieces, SHOWN_CHARACTERS))
