@@ -111,6 +111,8 @@ def content_of(choice: Mapping[str, Any], prompt: str, wants_json: bool) -> str:
     answer = _REASONING.sub("", content)
     if "</think>" not in prompt:  # Some chat templates open the tag themselves, so only its end is in the reply.
         answer = _REASONING_END.split(answer, maxsplit=1)[-1]
+    if re.search(r"[\ud800-\udfff]", answer):
+        raise UnusableReplyError("the reply held half of a character")
     if answer.strip():
         return answer
     reasoning = str(message.get("reasoning_content") or message.get("reasoning") or "")

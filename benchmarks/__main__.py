@@ -5,7 +5,7 @@ from importlib import import_module
 import click
 
 # To add a benchmark, write a module with a click command called `main`, and name it here.
-BENCHMARKS = ["spend", "tasks", "engine", "race", "llmbar"]
+BENCHMARKS = ["panel", "chaos", "endurance", "spend", "tasks", "engine", "commands", "batch", "race", "llmbar"]
 
 
 @click.group(invoke_without_command=True)

@@ -4,6 +4,7 @@ import itertools
 import random
 from dataclasses import dataclass
 
+import click
 from tests.simulation import play
 
 from redraft import Job
@@ -47,13 +48,12 @@ def simulate(votes: int, runs: int, seed: int = 1) -> Tally:
     return tally
 
 
-def main(runs: int = 20_000) -> None:
+@click.command()
+@click.option("--runs", default=20_000)
+def main(runs: int) -> None:
+    """Simulate a noisy judge, alone and in a panel of three."""
     print("| Judge | False passes | True passes | Missed passes | Judge calls a run |\n|---|---|---|---|---|")
     for name, votes in (("One", 1), ("Panel of three", 3)):
         tally = simulate(votes, runs)
         shares = (f"{count / runs:.1%}" for count in (tally.false_passes, tally.true_passes, tally.missed_passes))
         print(f"| {name} | {' | '.join(shares)} | {tally.judge_calls / runs:.2f} |")
-
-
-if __name__ == "__main__":
-    main()

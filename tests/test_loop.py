@@ -62,6 +62,16 @@ def test_prompts_do_not_grow_and_a_stall_brings_a_fresh_draft(endpoint):
     assert len(endpoint.calls("editor")[-1].text) <= len(endpoint.calls("editor")[1].text) + 10
 
 
+@pytest.mark.parametrize(
+    ("contains", "actions"),
+    [(["draft", "tram"], ["write", "edit", "write", "write"]), (["tram"], ["write", "edit", "edit", "write"])],
+    ids=["a check that shows progress", "a yes/no check"],
+)
+def test_an_editor_that_comes_no_closer_to_the_checks_gives_way_to_fresh_drafts(endpoint, contains, actions):
+    result = redraft.refine(task="Pitch Lisbon.", checks={"contains": contains})
+    assert [round.action for round in result.rounds] == actions
+
+
 def test_a_draft_that_the_user_brought_is_never_replaced_by_a_fresh_one(endpoint):
     endpoint.judge = [2]
     assert redraft.refine(**VIVID, start="Mine.", max_rounds=4).draft == "Mine."
@@ -82,6 +92,7 @@ def test_drafts_that_fail_a_check_skip_the_judge_and_rank_by_closeness(endpoint)
         Reply("Cut of", finish_reason="length"),
         "",
         "<think>Hmm",
+        "Half \ud83d",
         "I'm sorry, but I can't help with that.",
         "Lisbon! [rest of the text unchanged]",
         "Draft 1 by the writer.",
@@ -251,6 +262,14 @@ def test_drafts_come_back_typed_and_a_wrong_one_is_asked_for_again(endpoint, out
     assert (result.exit, result.draft, result.rounds[0].draft) == ("cleared_bar", expected, expected)
     assert endpoint.requests[0].schema["type"] == "object"
     json.loads(result.model_dump_json())
+
+
+def test_a_typed_run_is_resumed_with_its_functions():
+    code = {"editor": lambda trip: Trip(city="Porto", euros=trip.euros - 10), "judge": lambda trip: -trip.euros}
+    id = redraft.refine(start=Trip(city="Porto", euros=90), max_rounds=1, **code).id
+    with pytest.raises(redraft.InputError, match="is gone"):
+        redraft.resume(id, max_rounds=2)
+    assert redraft.resume(id, max_rounds=2, output=Trip, **code).draft == Trip(city="Porto", euros=60)
 
 
 def test_an_id_attaches_to_its_run_and_refuses_another_job(endpoint):

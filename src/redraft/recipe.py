@@ -190,7 +190,7 @@ class Recipe:
             ]
         if isinstance(checks.get("json_schema"), str):
             checks["json_schema"] = read_schema(checks["json_schema"], self.folder)
-        if isinstance(output := fields.get("output"), str) and ".py:" not in output:
+        if isinstance(output := fields.get("output"), str) and output.rstrip().lower().endswith((".json", "}")):
             fields["output"] = read_schema(output, self.folder)
         elif output is not None and not isinstance(output, Mapping):
             fields["output"] = self._name(output)

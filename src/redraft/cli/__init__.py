@@ -2,11 +2,12 @@
 
 import gc
 import signal
+import sys
 
 import click
 
 from redraft.cli import batch, calibrate, manage, operate, race, report, run
-from redraft.cli.group import Commands, terminate
+from redraft.cli.group import Commands, DraftsOnly, terminate
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -33,4 +34,5 @@ for module in (run, batch, race, calibrate, manage, report, operate):
 def main() -> None:
     gc.set_threshold(50_000)  # Imports and payloads make many objects and few cycles.
     signal.signal(signal.SIGTERM, terminate)
+    sys.stdout = DraftsOnly(sys.stdout)
     cli(prog_name="redraft")

@@ -3,7 +3,8 @@
 import logging
 import signal
 import sys
-from typing import Any
+import threading
+from typing import Any, TextIO
 
 import click
 
@@ -24,6 +25,16 @@ def say(text: str = "", **style: Any) -> None:
 
 class TerminatedError(KeyboardInterrupt):
     """SIGTERM."""
+
+
+class DraftsOnly:
+    """Stands in for standard output. Users' code runs on other threads, and what it prints goes to standard error."""
+
+    def __init__(self, stdout: TextIO) -> None:
+        self._stdout = stdout
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stdout if threading.current_thread() is threading.main_thread() else sys.stderr, name)
 
 
 class Progress(logging.Handler):

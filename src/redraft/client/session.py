@@ -3,8 +3,11 @@
 import asyncio
 import atexit
 import json
+import logging
+import math
 import os
 import secrets
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -26,6 +29,8 @@ if TYPE_CHECKING:
 
     from redraft.activities.code import Code
     from redraft.client.workers import HostPlugin
+
+log = logging.getLogger("redraft")
 
 T = TypeVar("T")
 
@@ -81,7 +86,7 @@ class Session:
         self._workers: dict[str, tuple[Worker, HostPlugin, asyncio.Task[None]]] = {}
         self._users = Counter[str]()
         self._retirements: dict[str, asyncio.Task[None]] = {}
-        self._checked_at = asyncio.get_running_loop().time()
+        self._checked_at, self._warned_at = time.monotonic(), -math.inf
 
     @classmethod
     async def open(cls) -> "Session":
@@ -131,12 +136,15 @@ class Session:
             except RPCError as error:
                 if error.status not in PASSING_FAULTS:
                     raise
+                if time.monotonic() - self._warned_at > 60:
+                    self._warned_at = time.monotonic()
+                    log.warning("Waiting for Temporal, which does not answer: %s", error)
             await asyncio.sleep(1)
             await self.revive()
 
     async def revive(self) -> None:
         """Start the embedded server again if it has died."""
-        now = asyncio.get_running_loop().time()
+        now = time.monotonic()
         if self.connection.is_embedded and now - self._checked_at > 1:
             self._checked_at = now
             await asyncio.to_thread(ensure_temporal)

@@ -1,6 +1,7 @@
 """Waiting for a run to end, and saying why when it takes a while."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import AsyncIterator, Callable
@@ -21,6 +22,7 @@ log = logging.getLogger("redraft")
 OnRound = Callable[[Round], object]
 
 PATIENCE_SECONDS = 2
+STUCK = "Its workflow task keeps failing. The Temporal UI shows why, and `redraft replay` checks an upgrade."
 
 
 async def wait_for_end(session: Session, id: str) -> None:
@@ -53,20 +55,20 @@ async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[A
 
 @asynccontextmanager
 async def explaining_delays(session: Session, id: str, queue: str) -> AsyncIterator[None]:
-    """Meanwhile, keep the embedded server alive, and report what holds up a run on a standing worker."""
+    """Meanwhile, keep the embedded server alive, and report what holds up the run."""
 
     async def look() -> None:
-        said, pause = None, PATIENCE_SECONDS + 0.5
-        while True:
-            await asyncio.sleep(pause)
+        said = None
+        for tick in itertools.count(1):
+            await asyncio.sleep(PATIENCE_SECONDS + 0.5)
             await session.revive()
-            if is_hosted(queue):  # Our own worker says why it retries.
+            # Thousands of runs may be waiting, so ask seldom: our own worker says by itself why it retries.
+            if tick % 16 and (is_hosted(queue) or tick not in (1, 2, 3, 4, 8)):
                 continue
             with suppress(RPCError):
                 run = await session.find(id)
-                if run and (delay := delay_of(run)) and delay != said:
+                if run and (delay := delay_of(run)) not in (None, said) and (delay == STUCK or not is_hosted(queue)):
                     log.warning("%s", said := delay)
-            pause = min(pause * 1.3, 30)
 
     looking = asyncio.create_task(look())
     try:
@@ -80,7 +82,7 @@ def delay_of(run: WorkflowExecutionDescription) -> str | None:
     raw, long_ago = run.raw_description, time.time() - PATIENCE_SECONDS
     task, queued = raw.pending_workflow_task, PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
     if task.attempt > 2:
-        return "Its workflow task keeps failing. The Temporal UI shows why, and `redraft replay` checks an upgrade."
+        return STUCK
     since = [task.scheduled_time] * (task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED)
     for step in raw.pending_activities:
         is_due = step.state == queued and step.scheduled_time.seconds < long_ago

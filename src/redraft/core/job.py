@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
 
 from redraft.core.drafts import within_limit
 from redraft.core.schema import Input, Many, Text
@@ -20,8 +20,11 @@ Role = Literal["writer", "editor", "judge"]
 Count = Annotated[int, Field(ge=0)]
 
 
-def _shorthand(key: str) -> BeforeValidator:
-    return BeforeValidator(lambda value: {key: value} if isinstance(value, str) else value)
+def _shorthand(table: type[Input], key: str) -> BeforeValidator:
+    """A table that may be written as the text of its main key."""
+    return BeforeValidator(
+        lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=table | str
+    )
 
 
 class Table(Input):
@@ -59,8 +62,10 @@ class Checks(Table):
     contains: Many[str] = Field(default=[], description="Text that must appear. Lower-case text matches any case.")
     excludes: Many[str] = Field(default=[], description="Text that must not appear. Lower-case text matches any case.")
     matches: Many[Text] = Field(default=[], description="Regular expressions that must match somewhere.")
-    json_schema: dict[str, JsonValue] | None = Field(default=None, description="The draft is JSON that fits this.")
-    python: Many[Annotated[PythonCheck, _shorthand("function")]] = Field(
+    json_schema: Annotated[dict[str, JsonValue], WithJsonSchema({"type": ["object", "string"]})] | None = Field(
+        default=None, description="The draft is JSON that fits this schema. A job file may name a schema file."
+    )
+    python: Many[Annotated[PythonCheck, _shorthand(PythonCheck, "function")]] = Field(
         default=[], description="Functions, as file.py:name, that return a boolean or a number from 0 to 1."
     )
     command: Many[Text] = Field(default=[], description="Commands that must exit with status 0.")
@@ -167,7 +172,7 @@ class Job(Table):
         default=None, description="An existing draft, which skips the writer."
     )
     musts: Many[Text] = Field(default=[], description="Criteria that the judge finds met or not.")
-    qualities: Many[Annotated[Quality, _shorthand("text")]] = Field(
+    qualities: Many[Annotated[Quality, _shorthand(Quality, "text")]] = Field(
         default=[], description="Criteria that the judge grades from 1 to 5."
     )
     # Below 2, the floor of 1 would let a missed must clear the default bar.

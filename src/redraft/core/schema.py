@@ -4,12 +4,34 @@ import difflib
 from collections.abc import Iterable
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    GetJsonSchemaHandler,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import CoreSchema
 
 from redraft.core.errors import InputError
 
 T = TypeVar("T")
-Many = Annotated[list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])]
+
+
+class _OrOneItem:
+    """Tells editors, through the JSON Schema, what `Many` allows."""
+
+    @staticmethod
+    def __get_pydantic_json_schema__(core: CoreSchema, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+        many = handler(core)
+        return {"anyOf": [many, many["items"]]}
+
+
+Many = Annotated[
+    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]), _OrOneItem
+]
 """A list that may be written as its one item."""
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
 

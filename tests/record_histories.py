@@ -1,0 +1,113 @@
+"""Record a history for each way that a run can go: `make histories`.
+
+Histories from a release are users' stored data. Never replace those to make a test pass: guard the change with
+`workflow.patched`, and record the new histories under a new format number.
+"""
+
+import json
+import os
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
+
+import redraft
+from redraft.background import blocking
+from redraft.client.session import close_sessions
+from redraft.embedded import stop_all
+from redraft.embedded.temporal import DYNAMIC_CONFIG
+from redraft.testing import Reply, ScriptedEndpoint
+from tests.helpers import ROOT, eventually, history_of, with_client
+from tests.test_race_history import record_race
+
+FOLDER = ROOT / "tests" / "histories" / "format-1"
+JOB = {"task": "Pitch a weekend in Lisbon.", "musts": ["names a place"], "qualities": ["vivid"], "model": "scripted"}
+HANG = Reply(delay=600)
+LONG = "".join(f"Line {n} of the guide. " for n in range(100))
+
+
+def play(id, *, judge=(), editor=(), person=None, **fields):
+    with ScriptedEndpoint(judge=judge, editor=editor) as endpoint, ThreadPoolExecutor() as pool:
+        os.environ["OPENAI_BASE_URL"] = endpoint.url
+        run = pool.submit(redraft.refine, id=id, **JOB, **fields)
+        if person:
+            person(id, endpoint)
+        run.result()
+    return id
+
+
+def review(id, endpoint):
+    endpoint.wait_for(1)
+    for rounds, changes in enumerate([{"feedback": "Shorter."}, {"draft": "My own.", "bar": 9}, {}], 1):
+        eventually(lambda rounds=rounds: (run := redraft.show(id)).waiting and len(run.rounds) == rounds)
+        redraft.steer(id, **changes) if changes else redraft.accept(id)
+
+
+def during_the_edit(action):
+    return lambda id, endpoint: (endpoint.wait_for(3), action(id))
+
+
+def cancel(id):
+    with_client(lambda client: client.get_workflow_handle(id).cancel())
+
+
+def reopen(id, endpoint):
+    endpoint.wait_for(1)
+    eventually(lambda: redraft.show(id).exit)
+    redraft.resume(id)
+
+
+def record_all():
+    yield play("cleared_bar", judge=[2, 5], models={"votes": 3})
+    yield play("max_rounds", judge=[2], max_rounds=1, candidates=2)
+    yield play("stalled", judge=[2], limits={"patience": 1}, start=LONG, editor=[{"edits": []}])
+    yield play("budget", limits={"tokens": 1})
+    yield play("deadline", judge=[2], editor=[HANG], limits={"minutes": 0.05})
+    yield play("accepted", review=True, person=review)
+    yield play("stopped", judge=[2], editor=[HANG], person=during_the_edit(redraft.stop))
+    yield play("cancelled", judge=[2], editor=[HANG], person=during_the_edit(cancel))
+    yield play("error", judge=[99])
+    yield play("reopened", judge=[Reply(status=401), 5], person=reopen)
+    yield play("continued_as_new", judge=[2], max_rounds=8)
+    yield record_race()
+
+
+def save(id, name):
+    """Every execution of the run, and the result that it must go on giving."""
+    executions = with_client(lambda client: collect(client.list_workflows(f"WorkflowId = '{id}'")))
+    for number, execution in enumerate(sorted(executions, key=lambda e: e.start_time), 1):
+        history = json.loads(history_of(id, execution.run_id).to_json(), object_hook=without_identity)
+        (FOLDER / f"{name}.{number}.json").write_text(json.dumps({"id": id} | history, separators=(",", ":")) + "\n")
+    if name != "race":
+        (FOLDER / f"{name}.result").write_text(redraft.show(id).model_dump_json(exclude_defaults=True) + "\n")
+
+
+async def collect(items):
+    return [item async for item in items]
+
+
+def without_identity(fields):
+    """Without the host names and file paths of the computer that made the recording."""
+    return {key: value for key, value in fields.items() if key not in ("identity", "stackTrace", "stickyTaskQueue")} | (
+        {"name": "sticky"} if fields.get("kind") == "TASK_QUEUE_KIND_STICKY" else {}
+    )
+
+
+def main():
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    DYNAMIC_CONFIG["limit.historyCount.suggestContinueAsNew"] = 70  # So that a short history can continue as new.
+    with tempfile.TemporaryDirectory() as home, mock.patch.dict(os.environ, {"REDRAFT_HOME": home}):
+        for name in [name for name in os.environ if name.startswith(("TEMPORAL_", "OPENAI_"))]:
+            del os.environ[name]
+        try:
+            *runs, race = record_all()
+            eventually(lambda: not redraft.list_runs(status="unfinished"))
+            for id in runs:
+                save(id, id)
+            save(race, "race")
+        finally:
+            blocking(close_sessions)()
+            stop_all()
+
+
+if __name__ == "__main__":
+    main()
