@@ -36,15 +36,17 @@ def drafting_prompt(step: Step, checks: Iterable[str], schema: dict[str, Any] | 
     requirements = [*(criterion.text for criterion in job.criteria), *checks]
     prompt = Prompt(
         system=f"{persona} {AS_PATCH if patch else AS_JSON if schema else AS_TEXT}",
-        stable=paragraphs(labelled("Task", job.task), bullets("Requirements", requirements)),
+        stable=paragraphs(job.task, bullets("Requirements", requirements)),
         fresh=paragraphs(
             fenced(step.draft) if role == "editor" else "",
-            bullets("Still unmet" if role == "editor" else "Earlier drafts fell short on", brief.unmet),
+            bullets("Still unmet" if role == "editor" else "Take care over these points", brief.unmet),
             labelled("Feedback", brief.feedback),
             labelled("The last edit brought no gain, so try something else", brief.tried),
             bullets("A person asks, and this comes first", brief.notes),
             labelled("Your last reply could not be used", step.problem),
             f"This is take {step.candidate + 1}: try a less obvious way." if step.candidate else "",
+            # A weak model whose prompt ends on a list of faults talks about the faults.
+            "Now write it." if brief.unmet and role == "writer" else "",
         ),
         schema=PATCH_SCHEMA if patch else schema,
         strict=patch,  # Strict mode refuses most hand-made schemas. The reply is validated either way.

@@ -155,7 +155,15 @@ def _wants_fresh_draft(state: State) -> bool:
     """Never for a draft that the user brought, which a fresh one would throw away, nor for the user's own editor."""
     job = state.job
     is_ours = job.start is None and not job.functions.editor and not state.notes
-    return is_ours and job.fresh_after > 0 and state.stale % (job.fresh_after + 1) == job.fresh_after
+    has_stalled = state.stale % (job.fresh_after + 1) == job.fresh_after
+    return is_ours and job.fresh_after > 0 and (has_stalled or _cannot_edit(state))
+
+
+def _cannot_edit(state: State) -> bool:
+    """No edit came closer than the first draft, by checks that would show it: a weak model does better afresh."""
+    failed = [check for check in (state.best and state.best.checks) or () if not check.passed]
+    is_measured = bool(failed) and all(check.closeness > 0 for check in failed)
+    return is_measured and 0 < state.stale == len(state.rounds) - 1 and not _patches(state)
 
 
 def _patches(state: State) -> bool:
