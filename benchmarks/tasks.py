@@ -11,8 +11,10 @@ import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import click
+from redraft.activities.prompts import AS_TEXT, WRITER
 
 from benchmarks.environments import SCRATCH, fresh_home, running, variables
 from benchmarks.meter import metered
@@ -25,8 +27,14 @@ SPLITS = {"tuning": slice(0, 15), "held-out": slice(15, 55)}
 CONCEPTS = 3
 RESAMPLES = 2000
 
-# Module and most attempts. dspy gets the three of its guide; best-of-n gets enough to match redraft's spend.
-SYSTEMS = {"redraft": ("with_redraft", ROUNDS + 1), "best-of-n": ("plain", 10), "dspy.Refine": ("with_dspy", 3)}
+# Module and arguments. dspy gets the three attempts of its guide; best-of-n gets enough to match redraft's spend.
+SYSTEMS: dict[str, tuple[str, dict[str, Any]]] = {
+    "redraft": ("with_redraft", {"attempts": ROUNDS + 1}),
+    "dspy.Refine": ("with_dspy", {"attempts": 3}),
+    "best-of-n": ("plain", {"attempts": 10}),
+    # With redraft's own first prompt, which tells what the loop adds from what the wording adds.
+    "prompted-best-of-n": ("plain", {"attempts": 7, "system": f"{WRITER} {AS_TEXT}"}),
+}
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,7 @@ Results = dict[str, list[Outcome]]
 
 def measure(system: str, tasks: list[list[str]], url: str, model: str, folder: Path) -> list[Outcome]:
     """Run the tasks that `folder` has no record of yet. A record holds every request and reply."""
-    module, attempts = SYSTEMS[system]
+    module, arguments = SYSTEMS[system]
     folder.mkdir(parents=True, exist_ok=True)
     files = [folder / f"{'-'.join(words)}.json" for words in tasks]
     missing = [(words, file) for words, file in zip(tasks, files, strict=True) if not file.exists()]
@@ -48,7 +56,7 @@ def measure(system: str, tasks: list[list[str]], url: str, model: str, folder: P
         with metered(url) as (proxy, calls), running(module, variables(proxy)) as program:
             for words, file in missing:
                 calls.clear()
-                draft = program.call("sentence", model=model, words=words, attempts=attempts)
+                draft = program.call("sentence", model=model, words=words, **arguments)
                 record = {"draft": draft, "passed": check_sentence(draft, words)[0] == 1, "calls": calls}
                 file.write_text(json.dumps(record), encoding="utf-8")
                 click.echo(f"{system}: {file.stem} {'passed' if record['passed'] else 'failed'}", err=True)
@@ -98,24 +106,25 @@ def report(results: Results, title: str) -> None:
         figures = (pass_rate, ".0%"), (spend, ",.0f"), (per_pass, ",.0f")
         return [name, *(estimate({name: outcomes}, lambda r, f=f: f(r[name]), style) for f, style in figures)]
 
-    rows = [row(f"{name}, up to {SYSTEMS[name][1]} attempts", outcomes) for name, outcomes in results.items()]
-    if "best-of-n" in results:
-        rows += [row(f"best-of-n, up to {ROUNDS + 1} attempts", first(ROUNDS + 1, results["best-of-n"]))]
-    print_table(title, ["System", "Passed", "Weighted tokens a task", "Weighted tokens a pass"], rows)
-    if results.keys() != SYSTEMS.keys():
-        return
-
-    def rival(r: Results) -> float:
-        return rate_at(spend(r["redraft"]), r["best-of-n"])
-
-    ratio = estimate(results, lambda r: per_pass(r["redraft"]) / per_pass(r["dspy.Refine"]), ".2f")
-    lead = estimate(results, lambda r: 100 * (pass_rate(r["redraft"]) - rival(r)), "+.0f")
-    comparisons = [
-        ["redraft's tokens a pass over dspy.Refine's", ratio, "at most 0.5"],
-        ["Best-of-n's pass rate at redraft's spend", estimate(results, rival, ".0%"), ""],
-        ["redraft's lead over that, in points", lead, "at least 0"],
+    rows = [
+        row(f"{name}, up to {SYSTEMS[name][1]['attempts']} attempts", outcomes) for name, outcomes in results.items()
     ]
-    print_table("Comparisons, with 95% intervals", ["Figure", "Measured", "Target"], comparisons)
+    print_table(title, ["System", "Passed", "Weighted tokens a task", "Weighted tokens a pass"], rows)
+    if "redraft" in results:
+        rows = [row for rival in results if rival != "redraft" for row in compare(results, rival)]
+        print_table("Comparisons", ["Figure", "Measured (95% interval)"], rows)
+
+
+def compare(results: Results, rival: str) -> list[tuple[str, str]]:
+    if rival == "dspy.Refine":
+        ratio = estimate(results, lambda r: per_pass(r["redraft"]) / per_pass(r[rival]), ".2f")
+        return [(f"redraft's tokens a pass over those of {rival}", ratio)]
+
+    def rate(r: Results) -> float:
+        return rate_at(spend(r["redraft"]), r[rival])
+
+    lead = estimate(results, lambda r: 100 * (pass_rate(r["redraft"]) - rate(r)), "+.0f")
+    return [(f"Passed by {rival} at redraft's spend", estimate(results, rate, ".0%")), ("redraft's lead, points", lead)]
 
 
 @click.command()

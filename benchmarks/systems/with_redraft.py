@@ -1,5 +1,7 @@
 """redraft's Python API, with its defaults."""
 
+import asyncio
+
 import redraft
 from benchmarks.systems.common import (
     MAX_TOKENS,
@@ -25,14 +27,22 @@ async def waves(at_once: int, repeats: int) -> list[float]:
     return await time_runs(lambda: redraft.aio.refine(**JOB), at_once, repeats)
 
 
-def sentence(model: str, words: list[str], attempts: int) -> str:
-    def constraints(draft: str) -> tuple[float, str]:
-        return check_sentence(draft, words)
+async def store(runs: int) -> None:
+    """Fill the server with the quickest kind of run."""
+    slots = asyncio.Semaphore(100)
 
+    async def one() -> None:
+        async with slots:
+            await redraft.aio.refine(start="A stored draft.", checks={"max_words": 5}, model=MODEL, max_rounds=0)
+
+    await asyncio.gather(*(one() for _ in range(runs)))
+
+
+def sentence(model: str, words: list[str], attempts: int) -> str:
     sampling = {"temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
     result = redraft.refine(
         task=sentence_task(words),
-        checks=[constraints],
+        checks=[lambda draft: check_sentence(draft, words)],  # The task already says what it checks.
         model=model,
         max_rounds=attempts - 1,
         params={"writer": sampling, "editor": sampling},
