@@ -1,5 +1,6 @@
 """The activities of a race: check it, think, grade and score."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -55,7 +56,7 @@ class RaceSteps:
     @activity.defn(name="redraft.check_race")
     async def check(self, plan: RawValue) -> RawValue:
         async def work(kit: Toolkit) -> Outcome:
-            preflight_race(unpack(Plan, plan), kit.settings, kit.code)
+            await asyncio.to_thread(preflight_race, unpack(Plan, plan), kit.settings, kit.code)
             return Outcome()
 
         return await self._steps.run(work)

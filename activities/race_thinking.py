@@ -19,7 +19,7 @@ from redraft.core.drafts import as_text
 from redraft.core.errors import RedraftError
 from redraft.core.race import Answer, Question, oversize
 from redraft.core.usage import Usage
-from redraft.settings import Endpoint
+from redraft.settings import Endpoint, Price
 
 SMALL_SAMPLING = {"temperature": 0.7, "max_tokens": 1024}
 
@@ -72,30 +72,29 @@ async def _by_thinker(name: str, question: Question, kit: Toolkit) -> Any:
     model, case, meter = question.row.model or "", question.case, kit.meter
     thinker = await build(name, model, case.variables, kit)
     main = question.task or _input(question, callable_of(thinker), kit)
-    text = question.task or as_text(plain(main))
-    offered = (
-        {"prompt": text, "task": text, "variables": case.variables} if not callable(thinker) or question.task else {}
-    )
-    is_routed = wants_route(kit.code.objects[name])
-    route = (
-        route_to(model, kit.settings)
-        if is_routed
-        else Route(model, model, Endpoint(), price=kit.settings.prices.get(model))
-    )
-    async with kit.caller.turn(route) if is_routed else nullcontext():
-        meter.in_flight = Usage(unreported_calls=1, usd=None)  # Whatever it spends before raising, it does not say.
+    offered: dict[str, Any] = {"variables": case.variables}
+    if question.task or not callable(thinker):  # An agent takes only text.
+        offered["prompt"] = offered["task"] = question.task or as_text(plain(main))
+    route = route_to(model, kit.settings) if wants_route(kit.code.objects[name]) else None
+    code = replace(kit.code, objects={name: thinker})
+    async with kit.caller.turn(route) if route else nullcontext():
+        meter.in_flight = Usage(unreported_calls=1, usd=None)  # It stands unless the thinker reports its usage.
         started = time.monotonic()
-        value = await call_function(
-            replace(kit.code, objects={name: thinker}), name, main, offered, kit.settings.call_seconds
-        )
+        value = await call_function(code, name, main, offered, kit.settings.call_seconds)
         meter.usage += Usage(seconds=time.monotonic() - started)
-    spent = Meter()
-    output = output_of(value, spent)
-    if (usage := spent.usage).calls:
-        usd = route.cost(usage.input_tokens, usage.output_tokens, usage.cached_tokens) if route.price else usage.usd
-        meter.in_flight = usage.model_copy(update={"usd": usd, "budget_usd": usd or 0})
+    output = output_of(value, reported := Meter())
+    if reported.usage.calls:
+        meter.in_flight = _priced(reported.usage, route.price if route else kit.settings.prices.get(model))
     meter.write_off()
     return output
+
+
+def _priced(usage: Usage, price: Price | None) -> Usage:
+    """At the worker's own price for the model, if it has one, and else at the list price."""
+    if price is None:
+        return usage
+    usd = Route("", "", Endpoint(), price=price).cost(usage.input_tokens, usage.output_tokens, usage.cached_tokens)
+    return usage.model_copy(update={"usd": usd, "budget_usd": usd})
 
 
 def _input(question: Question, function: Any, kit: Toolkit) -> Any:

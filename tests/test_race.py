@@ -163,7 +163,8 @@ def test_latency_leaves_out_the_wait_for_a_turn(endpoint, monkeypatch):
     result = redraft.race(
         task="Go.", variables={"expected": "Yes."}, models=["slow", "fast"], runs=1, scorer=str.__eq__
     )
-    assert result.entrants[0].latency >= 0.5 and result.entrants[0].latency > result.entrants[1].latency
+    assert result.entrants[0].latency >= 0.5
+    assert result.entrants[0].latency > result.entrants[1].latency
 
 
 @pytest.mark.parametrize(
@@ -191,7 +192,7 @@ def agent_turn(request):
     if request.body["messages"][-1]["role"] == "tool":
         orders = json.loads(request.body["messages"][-1]["content"])
         late = [order["number"] for order in orders if order["number"] in (102, 103)]
-        name, arguments = "final_result", {"orders": late[: 1 if "nano" in request.model else 2], "summary": "Late."}
+        name, arguments = "final_result", {"orders": late[: 1 if "luna" in request.model else 2], "summary": "Late."}
     else:
         name, arguments = "orders_of", {"customer": "Acme"}
     call = {"id": "1", "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
@@ -201,10 +202,11 @@ def agent_turn(request):
     return Reply(body=facts | {"choices": [choice], "usage": usage})
 
 
-def test_the_order_agent_example(cli, endpoint):
+def test_the_order_agent_example(cli, endpoint, monkeypatch):
+    monkeypatch.setenv("REDRAFT_PRICES", '{"gpt-5.4-mini": {"input": 10, "output": 100}}')
     endpoint.writer = agent_turn
     done = cli("race", EXAMPLE / "orders.toml", "--var", "customer=Acme", "--json")
     result = json.loads(done.stdout)
     assert result["reference"] == {"orders": [102, 103], "summary": "Late."}, done.stderr
     assert [(e["scorer"], e["judge"], e["calls"]) for e in result["entrants"]] == [(0.5, 5, 6), (1, 5, 6)]
-    assert 0 < result["entrants"][0]["cost"] < result["entrants"][1]["cost"]
+    assert 0 < result["entrants"][0]["cost"] < result["entrants"][1]["cost"] == pytest.approx(0.004)
