@@ -119,3 +119,15 @@ def test_large_outputs_spread_over_several_histories(endpoint):
     assert len(endpoint.requests) == 56 and "the limit in a race is 100 KB" in result.rows[1].error
     started = history_of(result.id).events[0].workflow_execution_started_event_attributes
     assert started.continued_execution_run_id
+
+
+def test_stopping_a_race_of_jobs_starts_no_more_of_them(endpoint, spawn, cli, tmp_path):
+    endpoint.writer = lambda request: Reply(delay=60 * (request.model == "a"))
+    (tmp_path / "job.toml").write_text('task = "Go."\nchecks.min_words = 1')
+    (tmp_path / "race.toml").write_text('job = "job.toml"\nmodels = "a"\nreference = "r"\nconcurrency = 1')
+    racing = spawn("race", "race.toml")
+    id = racing.stderr.readline().split()[1]
+    endpoint.wait_for(2)
+    assert "is stopped, with 0 of 3 runs" in cli("stop", id).stderr
+    assert (racing.wait(30), len(endpoint.requests)) == (3, 2)
+    assert eventually(lambda: redraft.show(f"{id}/1-1-1").exit) == "stopped"
