@@ -1,7 +1,13 @@
-"""Reading the text files that people save."""
+"""Reading the text files that people save, and writing ours."""
 
+import os
 import re
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from redraft.core.errors import InputError
 
@@ -28,7 +34,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
+        raise InputError(f"cannot read {path}: {reason(error)}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes // 1024:,} KB")
     import chardet
@@ -44,3 +50,26 @@ def unfenced(text: str) -> str:
     """Without the Markdown fence that comes along from a chat or a manual. Lines keep their numbers."""
     opening, body = re.match(r"(\s*)```\w*(?=[\r\n])", text), text.rstrip()
     return opening[1] + body[opening.end() : -3] if opening and body.endswith("```") else text
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A UTF-8 file that takes the place of `path`, with its permissions, only once it has been written whole."""
+    target = path.resolve()
+    partial = target.with_name(f".{secrets.token_hex(6)}.partial")
+    try:
+        with partial.open("x", encoding="utf-8", errors="replace", newline="") as file:
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def reason(error: OSError) -> str:
+    """Such as "permission denied"."""
+    return (error.strerror or str(error)).lower()

@@ -2,9 +2,7 @@
 
 import csv
 import json
-import os
 import re
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,6 +11,7 @@ from typing import Any
 from redraft.batches.result import BatchResult
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.result import Result
+from redraft.files import reason, replacing
 from redraft.rows.table import cell_text, fold, unused_name
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
@@ -31,18 +30,14 @@ def check_output(out: Path, inputs: Iterable[Path | None]) -> None:
     try:
         tempfile.TemporaryFile(dir=out.resolve().parent).close()
     except OSError as error:
-        raise InputError(f"cannot write in {out.parent}: {(error.strerror or str(error)).lower()}") from None
+        raise InputError(f"cannot write in {out.parent}: {reason(error)}") from None
 
 
 def write_output(batch: BatchResult, out: Path) -> None:
     """All of the file or none of it."""
-    separator, target = SEPARATORS[out.suffix.lower()], out.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
-    names = added_names(batch.columns)
+    separator, names = SEPARATORS[out.suffix.lower()], added_names(batch.columns)
     try:
-        with partial.open("w", encoding="utf-8", newline="") as file:
-            if target.exists():
-                shutil.copymode(target, partial)
+        with replacing(out) as file:
             if separator:
                 header = [*batch.columns, *names.values()]
                 writer = csv.writer(file, delimiter=separator)
@@ -50,15 +45,8 @@ def write_output(batch: BatchResult, out: Path) -> None:
                 writer.writerows([as_cell(row.get(name)) for name in header] for row in _records(batch, names))
             else:
                 file.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in _records(batch, names))
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
     except OSError as error:
-        raise RedraftError(
-            f"cannot write {out}: {(error.strerror or str(error)).lower()}. The rows are kept, and cost nothing again"
-        ) from None
-    finally:
-        partial.unlink(missing_ok=True)
+        raise RedraftError(f"cannot write {out}: {reason(error)}. The rows are kept, and cost nothing again") from None
 
 
 def added_names(columns: list[str]) -> dict[str, str]:

@@ -11,6 +11,7 @@ from redraft.cli.group import say
 from redraft.cli.printing import finish, print_result, print_round
 from redraft.cli.race import finish_race, is_race, print_run
 from redraft.core.errors import InputError
+from redraft.files import reason
 
 PACKAGED = Path(__file__).parent
 
@@ -48,7 +49,7 @@ def init(file: Path) -> None:
         with file.open("xb") as new:
             new.write((PACKAGED / "starter.toml").read_bytes())
     except OSError as error:
-        raise InputError(f"cannot create {file}: {(error.strerror or '').lower()}") from None
+        raise InputError(f"cannot create {file}: {reason(error)}") from None
     say(f"Wrote {file}. Edit it, then: redraft run {file}")
 
 

@@ -2,10 +2,7 @@
 
 import asyncio
 import os
-import secrets
-import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -13,6 +10,7 @@ from redraft.client.history import read_run
 from redraft.client.session import get_session
 from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
+from redraft.files import reason, replacing
 
 
 async def report(id: str, out: str | os.PathLike[str]) -> Path:
@@ -21,19 +19,11 @@ async def report(id: str, out: str | os.PathLike[str]) -> Path:
     if path.suffix.lower() not in (".html", ".htm"):  # So that a slip of the hand cannot replace a job or its rows.
         raise InputError(f"a report is a web page, so its name must end in .html, which '{path}' does not")
     page = await asyncio.to_thread(await _renderer(id))
-    target = path.resolve()
-    new = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        with new.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, new)
-            file.write(page.encode(errors="replace"))
-        new.replace(target)
+        with replacing(path) as file:
+            file.write(page)
     except OSError as error:
-        raise InputError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None
-    finally:
-        with suppress(OSError):
-            new.unlink()
+        raise InputError(f"cannot write {path}: {reason(error)}") from None
     return path
 
 
