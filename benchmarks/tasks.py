@@ -110,7 +110,7 @@ def report(results: Results, title: str) -> None:
         row(f"{name}, up to {SYSTEMS[name][1]['attempts']} attempts", outcomes) for name, outcomes in results.items()
     ]
     print_table(title, ["System", "Passed", "Weighted tokens a task", "Weighted tokens a pass"], rows)
-    if "redraft" in results:
+    if "redraft" in results and len(results) > 1:
         rows = [row for rival in results if rival != "redraft" for row in compare(results, rival)]
         print_table("Comparisons", ["Figure", "Measured (95% interval)"], rows)
 

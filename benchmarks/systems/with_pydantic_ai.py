@@ -6,6 +6,7 @@ from uuid import uuid4
 from pydantic import BaseModel
 from pydantic_ai import Agent, NativeOutput
 from pydantic_ai.durable_exec.temporal import PydanticAIPlugin, PydanticAIWorkflow, TemporalDurability
+from pydantic_ai.models.openai import OpenAIChatModel
 from temporalio import workflow
 from temporalio.client import Client
 from temporalio.worker import Worker
@@ -19,10 +20,9 @@ class Verdict(BaseModel):
     feedback: str
 
 
-writer = Agent(f"openai-chat:{MODEL}", name="writer", capabilities=[TemporalDurability()])
-judge = Agent(
-    f"openai-chat:{MODEL}", name="judge", output_type=NativeOutput(Verdict), capabilities=[TemporalDurability()]
-)
+model = OpenAIChatModel(MODEL)  # Built here: given only a name, the first workflow would import and build it.
+writer = Agent(model, name="writer", capabilities=[TemporalDurability()])
+judge = Agent(model, name="judge", output_type=NativeOutput(Verdict), capabilities=[TemporalDurability()])
 
 
 async def refine(start: str | None) -> str:
