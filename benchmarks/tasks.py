@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from redraft.activities.prompts import AS_TEXT, WRITER
 
 from benchmarks.environments import SCRATCH, fresh_home, running, variables
 from benchmarks.meter import metered
 from benchmarks.systems.common import ROUNDS, check_sentence
 from benchmarks.tables import print_table, weighted
+from redraft.activities.prompts import AS_TEXT, WRITER
 from redraft.embedded.ollama import ensure_model
 
 LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
