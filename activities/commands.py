@@ -12,7 +12,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from redraft.activities.code import Command
-
 from redraft.core.checks import found
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.result import CheckResult

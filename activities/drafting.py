@@ -10,7 +10,6 @@ from redraft.activities.functions import call_function, output_of
 from redraft.activities.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape, plain
-
 from redraft.core.checks import describe_checks
 from redraft.core.drafts import Draft, as_text, within_limit
 from redraft.core.errors import RedraftError, UnusableReplyError

@@ -41,6 +41,10 @@ class MishapError(OutageError):
     """A failure that may have been billed, or may never pass. It is retried only a few times."""
 
 
+class HandOverError(Exception):
+    """This worker will not do the step. That is no failure of the step's, so it is not counted."""
+
+
 class Meter(Record):
     """A step's running total. Retried attempts leave no events, so it travels in the heartbeat."""
 
@@ -122,6 +126,8 @@ class Durable:
         return raw
 
     def _failure(self, error: Exception, meter: Meter) -> ApplicationError:
+        if isinstance(error, HandOverError):
+            return ApplicationError(str(error), type="HandOver")
         is_ours = isinstance(error, RedraftError | OutageError)
         message = clip(self._settings.redact(str(error) if is_ours else f"{type(error).__name__}: {error}"), 2000)
         if isinstance(error, OutageError):

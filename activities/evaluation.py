@@ -10,7 +10,6 @@ from redraft.activities.functions import call_function, number_and_reason
 from redraft.activities.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
-
 from redraft.core import screening
 from redraft.core.checks import found, run_checks
 from redraft.core.drafts import as_text, clip

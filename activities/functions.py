@@ -11,7 +11,6 @@ from typing import Any, SupportsFloat
 from redraft.activities.code import Code
 from redraft.activities.durable import Meter
 from redraft.activities.routes import Route
-
 from redraft.core.errors import RedraftError
 from redraft.core.usage import Usage
 from redraft.settings import Endpoint

@@ -10,11 +10,12 @@ from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
+from temporalio import activity
+
 from redraft.activities import responses
-from redraft.activities.durable import Meter, MishapError, OutageError
+from redraft.activities.durable import HandOverError, Meter, MishapError, OutageError
 from redraft.activities.routes import Route, is_local
 from redraft.activities.tracing import chat_span
-
 from redraft.core.drafts import as_text, clip
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.usage import Usage
@@ -82,6 +83,8 @@ class Caller:
     async def turn(self, route: Route) -> AsyncIterator[None]:
         """Wait until the worker's limits allow one more call to this model."""
         async with self._local_slots if is_local(route.name) else nullcontext(), self._slots:
+            if activity.is_worker_shutdown():
+                raise HandOverError("the worker is stopping, so another will make the call")
             yield
 
     async def started(self, route: Route) -> Route:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from redraft.activities.model import Prompt
-
 from redraft.core.drafts import Draft, as_text, digest
 from redraft.core.job import Criterion, Role, Sampling
 from redraft.core.patch import PATCH_SCHEMA

@@ -6,6 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, SupportsFloat
 
+from temporalio import activity
+from temporalio.common import RawValue
+
 from redraft.activities import prompts
 from redraft.activities.code import Code
 from redraft.activities.functions import call_function, callable_of
@@ -15,9 +18,6 @@ from redraft.activities.race_types import UnknownTypeError, with_type
 from redraft.activities.routes import Route, route_to
 from redraft.activities.steps import Steps
 from redraft.activities.toolkit import Toolkit, preflight
-from temporalio import activity
-from temporalio.common import RawValue
-
 from redraft.core.drafts import parse_json
 from redraft.core.errors import InputError, RedraftError, UnusableReplyError
 from redraft.core.job import Criterion

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any, get_type_hints
 
 from pydantic import TypeAdapter
+
 from redraft.activities.durable import Meter
 from redraft.activities.functions import call_function, callable_of, output_of
 from redraft.activities.model import Prompt
@@ -14,7 +15,6 @@ from redraft.activities.race_types import kind_of, with_type
 from redraft.activities.routes import Route, route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import plain
-
 from redraft.core.drafts import as_text
 from redraft.core.errors import RedraftError
 from redraft.core.race import Answer, Question, oversize

@@ -11,9 +11,9 @@ from typing import Any, get_args
 from uuid import UUID
 
 from pydantic import TypeAdapter
+
 from redraft.activities.code import Code
 from redraft.activities.values import Shape
-
 from redraft.core.errors import RedraftError
 
 _PLAIN = (str, int, float, bool, type(None))

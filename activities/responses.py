@@ -9,7 +9,6 @@ from typing import Any
 
 from redraft.activities.durable import OutageError
 from redraft.activities.routes import Route
-
 from redraft.core.drafts import as_text, clip, parse_json
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.usage import Usage

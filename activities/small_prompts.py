@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from redraft.activities.model import Prompt
 from redraft.activities.prompts import bullets, fenced, labelled, paragraphs, sampling
-
 from redraft.core.drafts import Draft, as_text
 from redraft.core.job import Criterion
 from redraft.core.replies import verdict_schema

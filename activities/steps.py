@@ -6,18 +6,18 @@ from datetime import timedelta
 from typing import Any
 
 from pydantic import BaseModel
-from redraft.activities.code import Code
-from redraft.activities.drafting import make_draft
-from redraft.activities.durable import Durable, Meter
-from redraft.activities.evaluation import evaluate_draft
-from redraft.activities.model import Caller
-from redraft.activities.toolkit import Toolkit, preflight
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
+from redraft.activities.code import Code
+from redraft.activities.drafting import make_draft
+from redraft.activities.durable import Durable, Meter
+from redraft.activities.evaluation import evaluate_draft
+from redraft.activities.model import Caller
+from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.errors import UnusableReplyError
 from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
 from redraft.core.steps import Outcome, Step

@@ -8,7 +8,6 @@ from redraft.activities.durable import Meter
 from redraft.activities.model import Caller
 from redraft.activities.routes import Route, route_to
 from redraft.activities.values import Shape
-
 from redraft.core.checks import validate_checks, validate_schema
 from redraft.core.errors import InputError
 from redraft.core.job import Job

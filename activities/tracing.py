@@ -6,7 +6,6 @@ from urllib.parse import urlsplit
 
 from redraft.activities.durable import Meter
 from redraft.activities.routes import Route
-
 from redraft.settings import Settings
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
-from redraft.activities.code import Code
 
+from redraft.activities.code import Code
 from redraft.core.checks import schema_problems
 from redraft.core.drafts import Draft, as_text, parse_json
 from redraft.core.errors import InputError, UnusableReplyError

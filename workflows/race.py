@@ -6,9 +6,6 @@ from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
-from redraft.workflows.calls import StepFailedError, call_activity
-from redraft.workflows.display import as_markdown
-from redraft.workflows.refine import refine_as_child, refusing
 from temporalio import workflow
 from temporalio.exceptions import ApplicationError, ChildWorkflowError
 
@@ -21,6 +18,9 @@ from redraft.core.race_result import RaceRun
 from redraft.core.steps import Mark, Outcome
 from redraft.core.usage import Usage
 from redraft.wire import pack
+from redraft.workflows.calls import StepFailedError, call_activity
+from redraft.workflows.display import as_markdown
+from redraft.workflows.refine import refine_as_child, refusing
 
 M = TypeVar("M", bound=BaseModel)
 

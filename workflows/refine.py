@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from redraft.workflows import display
-from redraft.workflows.calls import TASK_TIMEOUT, StepFailedError, call_activity
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 from temporalio.exceptions import ApplicationError, ChildWorkflowError
@@ -21,6 +19,8 @@ from redraft.core.state import State
 from redraft.core.steps import Outcome, Step
 from redraft.core.usage import Usage
 from redraft.wire import pack
+from redraft.workflows import display
+from redraft.workflows.calls import TASK_TIMEOUT, StepFailedError, call_activity
 
 
 # Every decision is a pure function, and replay tests guard this file, so a sandbox would only cost time.

@@ -4,14 +4,14 @@ from redraft.background import awaitable
 from redraft.batches import running
 from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
-from redraft.client import races, runs, steering, stored
+from redraft.client import deleting, races, runs, steering, stored
 from redraft.reports import writing
 
 refine = awaitable(runs.refine)
 resume = awaitable(runs.resume)
 show = awaitable(stored.show)
 list_runs = awaitable(stored.list_runs)
-delete = awaitable(stored.delete)
+delete = awaitable(deleting.delete)
 steer = awaitable(steering.steer)
 accept = awaitable(steering.accept)
 stop = awaitable(steering.stop)

@@ -4,14 +4,14 @@ from redraft.background import blocking
 from redraft.batches import running
 from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
-from redraft.client import races, runs, steering, stored
+from redraft.client import deleting, races, runs, steering, stored
 from redraft.reports import writing
 
 refine = blocking(runs.refine)
 resume = blocking(runs.resume)
 show = blocking(stored.show)
 list_runs = blocking(stored.list_runs)
-delete = blocking(stored.delete)
+delete = blocking(deleting.delete)
 steer = blocking(steering.steer)
 accept = blocking(steering.accept)
 stop = blocking(steering.stop)

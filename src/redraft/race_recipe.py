@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Self, TypedDict
 
 from redraft.activities.code import Code
-from redraft.activities.functions import callable_of
 from redraft.activities.race_types import kind_of
 from redraft.activities.values import plain
 from redraft.core import template
@@ -16,11 +15,11 @@ from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.race import EXPECTED, Case, Plan
-from redraft.jobfile import load_object, read_toml
+from redraft.jobfile import read_toml
 from redraft.recipe import JobSource, Recipe
+from redraft.rows import Rows, table_of
 
 RaceSource = Mapping[str, Any] | str | os.PathLike[str]
-Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 _CODE_KEYS = ("thinker", "scorer")
 
@@ -79,11 +78,7 @@ class RaceRecipe(Recipe):
         if self.job:
             code.add(self.job.code)
         for name in (name for key in _CODE_KEYS if isinstance(name := self.fields.get(key), str)):
-            if name not in code.objects:
-                code.objects[name], path = load_object(name, self.folder)
-                code.files.add(path)
-            if callable_of(code.objects[name]) is None:
-                raise InputError(f"'{name}' is not a function")
+            self._load(code, name)
         if (name := self.fields.get("thinker")) and not callable(code.objects.get(str(name))):
             raise InputError(f"'{name}' is not a factory: give a function that takes a model and returns the agent")
         return code
@@ -116,11 +111,8 @@ class RaceRecipe(Recipe):
             raise InputError(f"{self.file.name}: {error}" if self.file else str(error)) from None
 
     def _cases(self, rows: Rows, shared: dict[str, str]) -> list[Case]:
-        from redraft.rows import read_rows
-        from redraft.rows.objects import from_dicts
-
         names = [name for name in self.variables if name not in shared]
-        table = read_rows(Path(rows), [*names, EXPECTED]) if isinstance(rows, str | os.PathLike) else from_dicts(rows)
+        table = table_of(rows, [*names, EXPECTED])
         for index, problem in table.problems.items():
             raise InputError(f"{table.place(index)}: {problem}")
         answers = table.find(EXPECTED)

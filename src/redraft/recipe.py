@@ -123,11 +123,7 @@ class Recipe:
         """The job's code. Asking for it runs the Python files that the job names."""
         code = Code(dict(self.given))
         for name in self._names:
-            if name not in code.objects:
-                code.objects[name], path = load_object(name, self.folder)
-                code.files.add(path)
-            if name != self.fields.get("output") and callable_of(code.objects[name]) is None:
-                raise InputError(f"'{name}' is not a function or an agent")
+            self._load(code, name)
         for line in self._checks.command:
             command = code.commands[line] = Command(
                 self.folder, self._checks.draft_file, tuple(self._checks.copy_files)
@@ -151,6 +147,13 @@ class Recipe:
     def _names(self) -> list[str]:
         names = [*self._table("functions").values(), self.fields.get("output")]
         return [name for name in names if isinstance(name, str)] + [check.function for check in self._checks.python]
+
+    def _load(self, code: Code, name: str) -> None:
+        if name not in code.objects:
+            code.objects[name], path = load_object(name, self.folder)
+            code.files.add(path)
+        if name != self.fields.get("output") and callable_of(code.objects[name]) is None:
+            raise InputError(f"'{name}' is not a function or an agent")
 
     def _table(self, key: str) -> dict[str, Any]:
         table = _as_data(self.fields.get(key, {}))

@@ -4,7 +4,7 @@ import inspect
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,21 +14,17 @@ from typing import Any
 from redraft.activities.code import Code
 from redraft.activities.functions import callable_of
 from redraft.batches.ledger import row_prefix
-from redraft.client.runs import fingerprint, new_id
 from redraft.client.session import own_settings
+from redraft.client.starting import code_for, fingerprint, new_id
 from redraft.core.drafts import digest
 from redraft.core.errors import InputError
 from redraft.core.job import Job, Limits
 from redraft.core.result import Result
 from redraft.recipe import Recipe
-from redraft.rows import Table, read_rows
-from redraft.rows.objects import from_dicts
+from redraft.rows import Rows, Table, table_of
 from redraft.rows.table import cell_text
 
 log = logging.getLogger("redraft")
-
-Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
-"""The path of a file of rows, or the rows themselves."""
 
 SHOWN_PROBLEMS = 10
 
@@ -49,11 +45,8 @@ class Plan:
         cls, recipe: Recipe, rows: Rows, variables: Mapping[str, object], limit: int | None, task_queue: str | None
     ) -> "Plan":
         """Bad rows are named here, and left out. What is wrong with all of them is an `InputError`."""
-        if isinstance(rows, str | os.PathLike):
-            file = Path(rows).resolve()
-            table = read_rows(Path(rows), [name for name in recipe.variables if name not in variables], keep_bad=True)
-        else:
-            file, table = None, from_dicts(rows)
+        file = Path(rows).resolve() if isinstance(rows, str | os.PathLike) else None
+        table = table_of(rows, [name for name in recipe.variables if name not in variables], keep_bad=True)
         plan = cls(recipe, table, file, {name: str(value) for name, value in variables.items()}, task_queue)
         if not table.rows:
             raise InputError(f"{table.name} has no rows")
@@ -72,7 +65,7 @@ class Plan:
 
     @cached_property
     def code(self) -> Code:
-        return Code(self.recipe.given) if self.task_queue else self.recipe.code
+        return code_for(self.recipe, hosted=not self.task_queue)
 
     @cached_property
     def first(self) -> Job:

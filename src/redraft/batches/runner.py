@@ -14,15 +14,14 @@ from redraft.batches.plan import Plan
 from redraft.batches.queue import RowQueue
 from redraft.batches.stored import read_row
 from redraft.client.history import read_run
-from redraft.client.runs import start_workflow
 from redraft.client.session import HOSTED_PREFIX, Session
+from redraft.client.starting import reopen_run, start_run
 from redraft.client.stored import OURS, quoted
 from redraft.client.watching import explaining_delays, wait_for_end
 from redraft.core.drafts import digest
 from redraft.core.job import Job
 from redraft.core.result import Result
 from redraft.core.usage import Usage
-from redraft.workflows import display
 
 
 @dataclass
@@ -143,13 +142,13 @@ class Runner:
 
     async def _start(self, id: str, job: Job) -> None:
         """Start the row's run or, if it has one that was cut short, go on from its best draft."""
-        session, title = self._session, display.title(job)
+        session = self._session
         allowed = job.model_copy(update={"limits": self._budget.limits(id, job.limits, Usage())})
-        if await start_workflow(session, "Refine", id, [allowed], self._queue, title):
+        if await start_run(session, id, allowed, self._queue):
             return
         run = await session.persistently(lambda: session.describe(id))
         if run.close_time and not self._plan.is_finished(await read_row(session, id)):
             state = (await session.persistently(lambda: read_run(session.client, id))).state()
             state.job = state.job.but(limits=self._budget.limits(id, job.limits, state.usage))
-            state.spent, state.previous_run = state.usage, run.run_id
-            await start_workflow(session, "Refine", id, [None, state], self._queue, title, reopen=True)
+            state.spent = state.usage
+            await reopen_run(session, run, state, self._queue)

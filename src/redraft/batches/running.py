@@ -9,21 +9,24 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Unpack
 
+from redraft.activities.toolkit import preflight
 from redraft.batches import CONCURRENCY
 from redraft.batches.budget import Budget
 from redraft.batches.ledger import Ledger, locked, opened, path_of
 from redraft.batches.output import added_names, check_output, write_output
-from redraft.batches.plan import Plan, Rows
+from redraft.batches.plan import Plan
 from redraft.batches.result import BatchResult
 from redraft.batches.runner import OnProgress, Runner
 from redraft.client import records
-from redraft.client.runs import check_id, get_ready, prepare, typed
+from redraft.client.runs import prepare, typed
 from redraft.client.session import get_session, own_settings
+from redraft.client.starting import check_id
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.core.state import State
 from redraft.recipe import JobFields, JobSource, Recipe
+from redraft.rows import Rows
 
 log = logging.getLogger("redraft")
 
@@ -65,8 +68,6 @@ async def batch(
     """
     if concurrency < 1 or (limit is not None and limit < 1):
         raise InputError("concurrency and limit must be 1 or more")
-    if id is not None and "/" in check_id(id):
-        raise InputError("a batch's id cannot have a / in it")
     budget, target = Limits.parse({"usd": budget_usd, "tokens": budget_tokens}), None if out is None else Path(out)
     recipe = Recipe.of(job, output=output, **fields)
     # In a thread, because a large file would hold up the heartbeats of other runs.
@@ -75,9 +76,9 @@ async def batch(
         check_output(target, [plan.file, recipe.file])
     await prepare(recipe, plan.values(next(iter(plan.fingerprints))), task_queue)
     if budget.usd and not task_queue:
-        await get_ready(State.begin(plan.strictest(budget)).job, own_settings(), plan.code)
+        preflight(State.begin(plan.strictest(budget)).job, own_settings(), plan.code)
 
-    id = id or plan.default_id(target and target.resolve())
+    id = plan.default_id(target and target.resolve()) if id is None else check_id(id)
     session = await get_session()
     with locked(id), opened(path_of(id)) as ledger:
         if fresh:

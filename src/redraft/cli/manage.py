@@ -128,7 +128,7 @@ def delete(ids: tuple[str, ...], older_than: timedelta | None) -> None:
     if not ids and older_than is None:
         raise click.UsageError("Give the IDs of runs, or --older-than.")
     from redraft.background import blocking
-    from redraft.client import stored
+    from redraft.client import deleting
 
-    count = len(blocking(stored.delete)(*ids, older_than=older_than))
+    count = len(blocking(deleting.delete)(*ids, older_than=older_than))
     say(f"Deleted {count:,} run{'s' * (count != 1)}.")

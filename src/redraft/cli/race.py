@@ -43,11 +43,14 @@ def race(
     runs = 3
     """
     from redraft.background import blocking
-    from redraft.client.races import race_once
+    from redraft.client.races import race_recipe
+    from redraft.client.session import own_settings
+    from redraft.client.starting import Attach
     from redraft.race_recipe import RaceRecipe
 
     recipe = RaceRecipe.of(file, concurrency=concurrency)
-    finish_race(blocking(race_once)(recipe, variables, rows, task_queue, print_run), as_json)
+    plan = recipe.plan(variables, rows, None, own_settings().default_model)
+    finish_race(blocking(race_recipe)(recipe, plan, Attach.BY_FINGERPRINT, task_queue, print_run), as_json)
 
 
 def is_race(id: str) -> bool:

@@ -25,7 +25,8 @@ def demo(model: str | None, as_json: bool) -> None:
     With no model configured, it downloads a small open one and runs it on this computer.
     """
     from redraft.background import blocking
-    from redraft.client.runs import refine_once
+    from redraft.client.runs import refine_recipe
+    from redraft.client.starting import Attach
     from redraft.recipe import Recipe
     from redraft.settings import Settings
 
@@ -36,7 +37,7 @@ def demo(model: str | None, as_json: bool) -> None:
     say("\n".join([f"Task: {job.task}", *(f"Must: {must}" for must in job.musts)]))
     if job.start:
         say(f"Start: {job.start}")
-    result = blocking(refine_once)(recipe, {}, None, print_round)
+    result = blocking(refine_recipe)(recipe, {}, Attach.BY_FINGERPRINT, None, print_round)
     print_result(result, as_json)
     raise SystemExit(result.exit == "error")  # The demo has worked whichever limit ends it.
 
@@ -83,13 +84,14 @@ def run(
     if not (file or start or flags["task"]):
         raise click.UsageError("Give a job file, or --task and --must. `redraft init JOB.toml` writes a job file.")
     from redraft.background import blocking
-    from redraft.client.runs import refine_once
+    from redraft.client.runs import refine_recipe
+    from redraft.client.starting import Attach
     from redraft.recipe import Recipe
 
     recipe = Recipe.of(file, **options.given(flags))
     if (text := options.read_draft(start)) is not None:
         recipe.start_from(text)
-    finish(blocking(refine_once)(recipe, variables, task_queue, print_round), as_json)
+    finish(blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round), as_json)
 
 
 @click.command()

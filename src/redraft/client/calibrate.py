@@ -1,19 +1,17 @@
 """Measuring a job's judge on labelled drafts. Each reading is an ordinary run that only scores."""
 
 import asyncio
-import os
 import secrets
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any, NamedTuple, Unpack
 
 from redraft.activities.toolkit import preflight
 from redraft.client import records
 from redraft.client.history import read_run
 from redraft.client.labelled import COLUMNS, layout_of, read_row, variable_names
-from redraft.client.runs import fingerprint, get_ready, start_workflow
 from redraft.client.session import HOSTED_PREFIX, Session, get_session, own_settings
+from redraft.client.starting import fetch_local_models, fingerprint, reopen_run, start_run
 from redraft.client.watching import explaining_delays, watch
 from redraft.core.advice import advise
 from redraft.core.calibration import Calibration, Finding, Judged
@@ -25,13 +23,9 @@ from redraft.core.result import EXIT_MEANINGS, Result
 from redraft.core.score import extreme, score
 from redraft.core.usage import Usage
 from redraft.recipe import JobFields, JobSource, Recipe
-from redraft.rows import Table, read_rows
-from redraft.rows.objects import from_dicts
-from redraft.workflows import display
+from redraft.rows import Rows, Table, table_of
 
 MAX_REPEATS = 20
-
-Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
 
 
 class Case(NamedTuple):
@@ -69,15 +63,13 @@ async def calibrate(
         raise InputError(f"repeats must be from 1 to {MAX_REPEATS}, and limit and concurrency at least 1")
     recipe, settings = Recipe.of(job, **fields | {"max_rounds": 0, "review": False}), own_settings()
     recipe.fields.pop("start", None)
-    wanted = [*COLUMNS, *recipe.variables]
-    table = read_rows(Path(labelled), wanted) if isinstance(labelled, str | os.PathLike) else from_dicts(labelled)
+    table = table_of(labelled, [*COLUMNS, *recipe.variables])
     rows = _cases(recipe, table, limit, variables or {}, settings.default_model)
     first, pairs = rows[0][0].job, len(rows[0]) == 2
     if first.pass_mark is None and not pairs:
         raise InputError("the job has no bar, so no draft can pass: give it one, or label pairs of drafts")
-    await get_ready(first, settings, recipe.code)
-    urls = [route.endpoint.url for route in preflight(first, settings, recipe.code)]
-    id = _reserve_id(recipe, urls, fresh)
+    await fetch_local_models(routes := preflight(first, settings, recipe.code))
+    id = _reserve_id(recipe, [route.endpoint.url for route in routes], fresh)
 
     jobs = {_run_id(id, case.job, n): case.job for row in rows for case in row for n in range(repeats)}
     results = await _score_all(id, jobs, recipe, concurrency, on_progress)
@@ -164,13 +156,12 @@ async def _score(session: Session, id: str, job: Job, queue: str) -> Result[Any]
     """The run's result. One that ended earlier with no verdict carries on from what it had."""
     run = await session.persistently(lambda: session.find(id))
     if run is None:
-        await start_workflow(session, "Refine", id, [job], queue, display.title(job))
+        await start_run(session, id, job, queue)
     elif run.close_time:
         history = await session.persistently(lambda: read_run(session.client, id))
         if _is_judged(result := history.result()):
             return result
-        state = history.state().model_copy(update={"previous_run": run.run_id})
-        await start_workflow(session, "Refine", id, [None, state], queue, display.title(job), reopen=True)
+        await reopen_run(session, run, history.state(), queue)
     return await watch(session, id, None)
 
 

@@ -21,6 +21,7 @@ from redraft.background import blocking, code_loop
 from redraft.batches import ledger
 from redraft.client.connection import Connection, connect
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.names import WORKFLOW_TYPES
 from redraft.embedded.temporal import ensure_temporal
 from redraft.settings import Settings
 
@@ -113,9 +114,12 @@ class Session:
             if not self._users[queue] and queue in self._workers:
                 self._retirements[queue] = asyncio.create_task(self._retire(queue))
 
-    async def describe(self, id: str) -> WorkflowExecutionDescription:
-        if description := await self.find(id):
-            return description
+    async def describe(self, id: str, *kinds: str) -> WorkflowExecutionDescription:
+        """The workflow with this ID, which must be of one of these types. Default: any of ours."""
+        if run := await self.find(id):
+            if run.workflow_type not in (kinds := kinds or WORKFLOW_TYPES):
+                raise InputError(f"'{id}' is a {run.workflow_type} workflow, and this takes only {' or '.join(kinds)}")
+            return run
         if ledger.path_of(id).exists():
             raise InputError(f"'{id}' is a batch, not a run. `redraft show {id}` lists its rows' runs")
         raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")

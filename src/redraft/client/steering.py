@@ -27,7 +27,7 @@ async def steer(
 ) -> None:
     """Give the editor feedback, put in a draft of your own, or change the bar or the cap."""
     session = await get_session()
-    run = await session.describe(id)
+    run = await session.describe(id, "Refine")
     if isinstance(draft, str) and (job := (await read_run(session.client, id)).job) and job.drafts_are_values:
         try:
             draft = parse_json(draft)
@@ -50,7 +50,7 @@ async def stop(id: str) -> Result[Any]:
 
 async def _end(id: str, update: str) -> Result[Any]:
     session = await get_session()
-    run = await session.describe(id)
+    run = await session.describe(id, "Refine")
     async with answering(session, run):
         await _update(session, run, update)
         return await watch(session, id, None)
@@ -58,8 +58,6 @@ async def _end(id: str, update: str) -> Result[Any]:
 
 async def _update(session: Session, run: WorkflowExecutionDescription, name: str, *arguments: Any) -> None:
     finished = InputError(f"the run '{run.id}' has finished. To go on with it: redraft resume {run.id} --max-rounds N")
-    if run.workflow_type != "Refine":
-        raise InputError(f"'{run.id}' is a {run.workflow_type} workflow, not a run that takes `{name}`")
     if run.close_time:
         raise finished
     try:

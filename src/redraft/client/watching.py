@@ -77,6 +77,12 @@ async def explaining_delays(session: Session, id: str, queue: str) -> AsyncItera
         looking.cancel()
 
 
+def say_if_retrying(run: WorkflowExecutionDescription) -> None:
+    """On attaching to a run, whose next try may be a while off."""
+    if (delay := delay_of(run)) and delay.startswith("Retrying"):
+        log.warning("%s", delay)
+
+
 def delay_of(run: WorkflowExecutionDescription) -> str | None:
     """What an unfinished run is waiting for, if it is not making progress."""
     raw, long_ago = run.raw_description, time.time() - PATIENCE_SECONDS

@@ -41,7 +41,5 @@ async def _renderer(id: str) -> Callable[[], str]:
     run = await session.describe(id)
     if run.workflow_type == "Race":
         return partial(race_page, await load_race(id))
-    if run.workflow_type != "Refine":
-        raise InputError(f"'{id}' is a {run.workflow_type} workflow, not a run, batch or race")
     history = await read_run(session.client, id)
     return partial(run_page, history.state().job, history.result().model_copy(update={"delay": delay_of(run)}))

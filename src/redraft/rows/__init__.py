@@ -1,15 +1,24 @@
 """Reading rows from the files that people keep them in."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from redraft.core.errors import InputError
 from redraft.files import read_text, unfenced
 from redraft.rows.grids import read_delimited, read_workbook
-from redraft.rows.objects import read_json
+from redraft.rows.objects import from_dicts, read_json
 from redraft.rows.table import MAX_FILE_BYTES, Table
 
-__all__ = ["Table", "read_rows"]
+__all__ = ["Rows", "Table", "read_rows", "table_of"]
+
+Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
+"""The path of a file of rows, or the rows themselves."""
+
+
+def table_of(rows: Rows, wanted: Sequence[str], *, keep_bad: bool = False) -> Table:
+    return read_rows(Path(rows), wanted, keep_bad=keep_bad) if isinstance(rows, str | os.PathLike) else from_dicts(rows)
 
 
 def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False) -> Table:

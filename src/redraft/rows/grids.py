@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from redraft.core.errors import InputError
+from redraft.files import reason
 from redraft.rows.table import MAX_FILE_BYTES, Table, cell_text, fold, unused_name
 
 SEPARATORS = ",\t;|"
@@ -68,7 +69,7 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Table:
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"cannot read {path}: {(error.strerror or str(error)).lower()}") from None
+        raise InputError(f"cannot read {path}: {reason(error)}") from None
     except Exception as error:  # A damaged file can fail anywhere in the zip, XML and workbook readers.
         raise InputError(f"{path} is not a readable workbook, or has a password: {error}") from None
 
