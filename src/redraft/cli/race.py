@@ -95,6 +95,8 @@ def print_race(result: "RaceResult", as_json: bool) -> None:
 
 
 def _print_standings(result: "RaceResult") -> None:
+    from redraft.core.usage import money
+
     header = ["MODEL", "RUNS", "FAILED", "JUDGE (1-5)", "SCORER (0-1)", "COST/RUN", "LATENCY", "CALLS"]
     rows = [
         [
@@ -103,7 +105,7 @@ def _print_standings(result: "RaceResult") -> None:
             f"{entrant.failed:,}",
             _mean(entrant, "judge", f", {entrant.unjudged:,} unjudged" * bool(entrant.unjudged)),
             _mean(entrant, "scorer", f", {entrant.unscored:,} unscored" * bool(entrant.unscored)),
-            _dollars(entrant.cost),
+            money(entrant.cost),
             _seconds(entrant.latency),
             f"{entrant.calls:,}",
         ]
@@ -129,6 +131,7 @@ def _mean(entrant: "Entrant", measure: "Measure", missing: str) -> str:
 
 def _run_cells(run: "RaceRun") -> list[str]:
     from redraft.core.drafts import as_text, clip
+    from redraft.core.usage import money
 
     output = clip(" ".join(as_text(run.output).split()), SHOWN_CHARS)
     return [
@@ -137,7 +140,7 @@ def _run_cells(run: "RaceRun") -> list[str]:
         "ref" if run.is_reference else str(run.run + 1),
         "-" if run.judge is None else str(run.judge),
         "-" if run.scorer is None else f"{run.scorer:.2f}",
-        _dollars(run.usage.usd) if run.model else "-",
+        money(run.usage.usd) if run.model else "-",
         _seconds(run.seconds),
         "  ".join(filter(None, [None if run.error else output, _trouble(run)])),
     ]
@@ -146,10 +149,6 @@ def _run_cells(run: "RaceRun") -> list[str]:
 def _trouble(run: "RaceRun") -> str:
     reasons = {"failed": run.error, "unjudged": run.judge_error, "unscored": run.scorer_error}
     return "; ".join(f"{name}: {' '.join(reason.split())}" for name, reason in reasons.items() if reason)
-
-
-def _dollars(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:.{4 if usd >= 0.001 else 6}f}" if usd else "$0"
 
 
 def _seconds(seconds: float | None) -> str:

@@ -34,13 +34,7 @@ class Usage(Record):
         )
 
     def __str__(self) -> str:
-        cost = (
-            "cost unknown"
-            if self.usd is None
-            else f"${self.usd:.{4 if self.usd >= 0.001 else 6}f}"
-            if self.usd
-            else "$0"
-        )
+        cost = "cost unknown" if self.usd is None else money(self.usd)
         unreported = f" ({self.unreported_calls:,} reported no usage)" if self.unreported_calls else ""
         tokens = self.input_tokens + self.output_tokens
         return f"{self.calls:,} call{'s' * (self.calls != 1)}, {tokens:,} tokens, {cost}{unreported}"
@@ -53,3 +47,9 @@ class Usage(Record):
                 for name, mine in vars(self).items()
             }
         )
+
+
+def money(usd: float | None) -> str:
+    if not usd:
+        return "unknown" if usd is None else "$0"
+    return f"${usd:,.{2 if usd >= 1 else 4 if usd >= 0.001 else 6}f}"

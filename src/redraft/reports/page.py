@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from redraft.core.drafts import clip
+from redraft.core.usage import money
 from redraft.reports import findings, words
 
 
@@ -26,7 +27,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"number": words.number, "percent": words.percent, "money": words.money, "clip": clip}
+    environment.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
     environment.filters |= {"counted": words.count, "commas": "{:,}".format, "hash_source": _hash_source}
     environment.filters |= {"mark": words.mark, "exit_tone": findings.exit_tone}
     environment.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")

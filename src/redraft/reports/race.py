@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from redraft.core.drafts import as_text
 from redraft.core.race_result import GRADES, RANGES, Measure, RaceResult, RaceRun
+from redraft.core.usage import money
 from redraft.reports.charts import Axis
 from redraft.reports.findings import Finding
 from redraft.reports.page import render
 from redraft.reports.table import Cell, Row, figure, table
-from redraft.reports.words import money
 
 # The caption of each basis for "cheapest", and what its figures are multiplied by.
 _BASES = {"cost": ("dollars per 1,000 runs", 1000), "tokens": ("tokens a run", 1), "latency": ("seconds a run", 1)}

@@ -18,12 +18,6 @@ def percent(share: float) -> str:
     return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
-def money(usd: float | None) -> str:
-    if not usd:
-        return "unknown" if usd is None else "$0"
-    return f"${usd:,.{2 if usd >= 1 else 4 if usd >= 0.001 else 6}f}"
-
-
 def mark(verdict: Verdict) -> str:
     return f"{verdict.grade} of 5" if verdict.grade else "met" if verdict.met else "missed"
 
