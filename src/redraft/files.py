@@ -37,6 +37,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"cannot read {path}: {reason(error)}") from None
     if len(data) > max_bytes:
         raise InputError(f"{path} is larger than the limit of {max_bytes // 1024:,} KB")
+    if data.isascii() and b"\0" not in data:  # The same in every encoding, and chardet is slow to load.
+        return data.decode()
     import chardet
 
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is instant."""
 
+import atexit
 import gc
 import signal
 import sys
@@ -32,7 +33,8 @@ for module in (run, batch, race, calibrate, manage, report, operate):
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # Imports and payloads make many objects and few cycles.
+    gc.set_threshold(200_000)  # Imports and payloads make many objects and few cycles.
+    atexit.register(gc.freeze)  # Else Python walks them all, several times, on its way out.
     signal.signal(signal.SIGTERM, terminate)
     sys.stdout = DraftsOnly(sys.stdout)
     cli(prog_name="redraft")

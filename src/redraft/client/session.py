@@ -1,17 +1,18 @@
 """A process's connection to Temporal, and the workers that it hosts. Both are kept from one call to the next."""
 
 import asyncio
-import atexit
 import json
 import logging
 import math
 import os
 import secrets
+import threading
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from temporalio.client import WorkflowExecutionDescription
@@ -170,8 +171,7 @@ class Session:
         plugin = HostPlugin(self.settings, self._claims)
         worker = make_worker(self.client, queue, plugin)
         self._workers[queue] = worker, plugin, asyncio.create_task(worker.run())
-        atexit.unregister(_close_at_exit)
-        atexit.register(_close_at_exit)
+        _close_at_exit()
 
     async def _retire(self, queue: str) -> None:
         await asyncio.sleep(IDLE_SECONDS)
@@ -189,4 +189,7 @@ def is_hosted(queue: str) -> bool:
     return queue.startswith(HOSTED_PREFIX)
 
 
-_close_at_exit = blocking(close_sessions)
+@cache
+def _close_at_exit() -> None:
+    # `atexit` is too late: by then Python has shut the thread pools that a worker needs in order to stop.
+    threading._register_atexit(blocking(close_sessions))  # type: ignore[attr-defined]
