@@ -43,4 +43,10 @@ class Code:
 
     def require(self, job: Job) -> None:
         if missing := self.missing(job):
-            raise InputError(f"this worker does not have '{missing}': start it with `redraft worker --job FILE`")
+            raise not_here(missing)
+
+
+def not_here(name: str) -> InputError:
+    return InputError(
+        f"this worker does not have '{name}': give it with `redraft worker --job FILE`, or to RedraftPlugin"
+    )

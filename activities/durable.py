@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -26,7 +27,6 @@ HEARTBEAT_SECONDS = 1.5
 LINGER_SECONDS = 30
 MAX_BACKOFF_SECONDS = 30
 MAX_MISHAPS = 5
-REAL_KEY_CHARS = 12  # Shorter keys are placeholders such as "ollama", which a draft may well mention.
 
 
 class OutageError(Exception):
@@ -115,14 +115,15 @@ class Durable:
 
     async def _finish(self, work: Work, meter: Meter) -> RawValue:
         """The work's result or its failure, with no key in either."""
+        started = time.monotonic()
         try:
             raw = pack(await work(meter))
         except Exception as error:
+            meter.waited += (time.monotonic() - started) * (not isinstance(error, MishapError | HandOverError))
             meter.write_off()
             raise self._failure(error, meter) from None  # A chained cause would enter history unredacted.
-        for key in self._settings.keys:
-            if len(key) >= REAL_KEY_CHARS and key.encode() in raw.payload.data:
-                raw.payload.data = raw.payload.data.replace(key.encode(), b"[key]")
+        if self._settings.keys:
+            raw.payload.data = self._settings.without_keys(raw.payload.data.decode()).encode()
         return raw
 
     def _failure(self, error: Exception, meter: Meter) -> ApplicationError:

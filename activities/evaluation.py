@@ -6,7 +6,7 @@ from typing import Any
 from redraft.activities import prompts, small_prompts
 from redraft.activities.commands import run_command
 from redraft.activities.durable import MishapError
-from redraft.activities.functions import call_function, number_and_reason
+from redraft.activities.functions import call_function, describe_crash, number_and_reason
 from redraft.activities.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
@@ -26,7 +26,10 @@ async def evaluate_draft(step: Step, kit: Toolkit) -> Outcome:
         outcome.checks = await _check(step, kit)
         if not all(check.passed for check in outcome.checks):
             return outcome
-        outcome.has_remarks = step.job.has_model_judge and screening.has_remarks(step.draft)
+        # A job whose own words look like remarks is about such things, and its drafts may need them.
+        own_words = [step.job.task, *(criterion.text for criterion in step.job.criteria)]
+        is_suspect = step.job.has_model_judge and screening.has_remarks(step.draft)
+        outcome.has_remarks = is_suspect and not screening.has_remarks(own_words)
     if step.job.functions.judge:
         outcome.number, reason = await _ask_function(step.job.functions.judge, step, kit)
         outcome.vote = Vote(feedback=clip(reason, 2000))
@@ -60,7 +63,7 @@ async def _run_python(check: PythonCheck, step: Step, kit: Toolkit) -> CheckResu
     try:
         value = await _call_on_draft(name, step, kit, step.job.checks.seconds)
     except Exception as error:
-        raise RedraftError(f"the check {name} crashed: {type(error).__name__}: {error}") from None
+        raise RedraftError(f"the check {name} crashed: {describe_crash(error)}") from None
     number, reason = number_and_reason(value, f"the check {name}")
     if not 0 <= number <= 1:
         raise RedraftError(f"the check {name} returned {number:g}, which is not from 0 to 1")
@@ -71,7 +74,7 @@ async def _ask_function(name: str, step: Step, kit: Toolkit) -> tuple[float, str
     try:
         value = await _call_on_draft(name, step, kit, kit.settings.call_seconds)
     except Exception as error:
-        raise MishapError(f"the judge {name} raised {type(error).__name__}: {error}") from None
+        raise MishapError(f"the judge {name} raised {describe_crash(error)}") from None
     return number_and_reason(value, f"the judge {name}")
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import inspect
 import math
-from collections.abc import Awaitable, Mapping
-from contextlib import suppress
-from functools import partial
+import traceback
+from collections.abc import Awaitable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, SupportsFloat
 
 from redraft.activities.code import Code
@@ -33,16 +34,26 @@ async def call_function(code: Code, name: str, main: Any, offered: Mapping[str, 
                 return await _awaited(function(*args, **kwargs), code.loop)
             import anyio.to_thread
 
+            def call() -> Any:
+                with _contained():
+                    return function(*args, **kwargs)
+
             # A thread of its own, so that blocking starves neither heartbeats nor other steps, nor holds up an exit.
-            call = partial(function, *args, **kwargs)
             value = await anyio.to_thread.run_sync(call, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(1))
             return await _awaited(value, code.loop) if inspect.isawaitable(value) else value
     except TimeoutError:
         if limit.expired():
             raise TimeoutError(f"it ran for over {seconds:g} s") from None
         raise
-    except SystemExit as exit:  # It would end the worker, and then each worker that took the step over.
-        raise RuntimeError(f"it called exit({exit.code})") from None
+
+
+def describe_crash(error: BaseException) -> str:
+    """What a user's function raised, and where."""
+    frames = traceback.extract_tb(error.__traceback__)
+    ours = [n for n, frame in enumerate(frames) if frame.filename == __file__]
+    theirs = frames[ours[-1] + 1 :] if ours else []
+    place = f" ({Path(theirs[0].filename).name}, line {theirs[0].lineno})" if theirs else ""
+    return f"{type(error).__name__}: {error}{place}"
 
 
 def output_of(value: Any, meter: Meter) -> Any:
@@ -73,9 +84,21 @@ def number_and_reason(value: Any, source: str) -> tuple[float, str]:
 
 async def _awaited(value: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> Any:
     async def wait() -> Any:
-        return await value
+        with _contained(asyncio.current_task()):
+            return await value
 
-    return await (asyncio.wrap_future(asyncio.run_coroutine_threadsafe(wait(), loop)) if loop else value)
+    return await (asyncio.wrap_future(asyncio.run_coroutine_threadsafe(wait(), loop)) if loop else wait())
+
+
+@contextmanager
+def _contained(task: asyncio.Task[Any] | None = None) -> Iterator[None]:
+    """`sys.exit`, `pytest.fail` and the like would end the worker, or pass for its death and be retried for ever."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, Exception | GeneratorExit) or (task and task.cancelling()):
+            raise
+        raise RuntimeError(f"it ended with {error!r}") from None
 
 
 def _bind(function: Any, main: Any, offered: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ from redraft.activities.durable import HandOverError, Meter, MishapError, Outage
 from redraft.activities.routes import Route, is_local
 from redraft.activities.tracing import chat_span
 from redraft.core.drafts import as_text, clip
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.errors import InputError, RedraftError, UnusableReplyError
 from redraft.core.usage import Usage
 from redraft.settings import OPENAI_URL, Endpoint, Settings
 
@@ -29,6 +29,8 @@ ServeLocal = Callable[[str], tuple[str, str]]
 
 FORMATS = ("json_schema", "json_object", None)
 """Ways to ask for JSON, best first."""
+LIKELY_BILLED_SECONDS = 10
+"""A connection that breaks later than this had a model working on it."""
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
@@ -63,21 +65,21 @@ class Caller:
         self._slots = asyncio.Semaphore(settings.max_calls)
         self._local_slots = asyncio.Semaphore(settings.max_local_calls)
         self._clients: dict[tuple[str, str], openai.AsyncOpenAI] = {}
-        self._refused: set[tuple[str, str | None]] = set()
+        self._refused: set[tuple[str, bool, str | None]] = set()
 
     async def call(self, route: Route, prompt: Prompt, meter: Meter) -> str:
         """One paid call. Its usage goes on the meter, even if the reply then raises `UnusableReplyError`."""
         async with self.turn(route):
             route = await self.started(route)
             while True:
-                usable = (form for form in FORMATS if (route.name, form) not in self._refused)
+                usable = (form for form in FORMATS if (route.name, prompt.strict, form) not in self._refused)
                 form = next(usable) if prompt.schema else None
                 try:
                     return await self._send(route, prompt, form, meter)
                 except responses.FormatRefusedError:  # It cost nothing, so step down at once.
                     if form is None:
                         raise
-                    self._refused.add((route.name, form))
+                    self._refused.add((route.name, prompt.strict, form))
 
     @asynccontextmanager
     async def turn(self, route: Route) -> AsyncIterator[None]:
@@ -110,10 +112,11 @@ class Caller:
             choice = choice if isinstance(choice, dict) and isinstance(choice.get("message"), dict) else {}
             if usage or choice:
                 meter.usage += usage or responses.estimated_usage(route, len(text), len(str(choice["message"])))
-            if error := body.get("error") or choice.get("error"):
-                raise responses.failure(route, responses.embedded_status(error), error, {})
-            if not choice:
-                raise MishapError(f"'{route.name}' answered with no message: {clip(str(body), 200)}")
+            if (error := body.get("error") or choice.get("error")) or not choice:
+                empty = MishapError(f"'{route.name}' answered with no message: {clip(str(body), 200)}")
+                failure = responses.failure(route, responses.embedded_status(error), error, {}) if error else empty
+                # A retry leaves no event, so a failure that was billed is asked again instead: then it is in history.
+                raise UnusableReplyError(str(failure)) if usage and isinstance(failure, OutageError) else failure
             responses.check_prompt_was_read(route, text, usage.input_tokens if usage else 0)
             return responses.content_of(choice, text, wants_json=prompt.schema is not None)
 
@@ -129,22 +132,27 @@ class Caller:
                 raw = await client.post("/chat/completions", body=request, cast_to=bytes)
         except openai.APIStatusError as error:
             meter.in_flight = None
-            raise responses.failure(route, error.status_code, error.body, error.response.headers) from None
+            said: Any = self._settings.without_keys(error.response.text)  # Before anything cuts a key in two.
+            with suppress(ValueError):
+                said = json.loads(said)
+            raise responses.failure(route, error.status_code, said, error.response.headers) from None
         except openai.APIConnectionError as error:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 meter.in_flight = None
+            kind = (
+                MishapError if meter.in_flight and time.monotonic() - started > LIKELY_BILLED_SECONDS else OutageError
+            )
             cause = str(error.__cause__ or "") or str(error)
-            raise OutageError(
-                f"no answer from '{route.name}' at {error.request.url.netloc.decode()}: {cause}"
-            ) from None
+            raise kind(f"no answer from '{route.name}' at {error.request.url.netloc.decode()}: {cause}") from None
         except TimeoutError:
             limit = f"{self._settings.call_seconds:g} s (REDRAFT_CALL_SECONDS)"
             raise MishapError(f"'{route.name}' did not answer within {limit}") from None
+        text = self._settings.without_keys(raw.decode("utf-8-sig", "replace"))
         try:
-            body = dict(json.loads(raw))
+            body = {**json.loads(text)}
         except (ValueError, TypeError):
-            start = clip(raw[:1000].decode(errors="replace"), 200)
-            raise MishapError(f"'{route.name}' did not answer in JSON; check the endpoint's URL: {start!r}") from None
+            start = clip(" ".join(text[:1000].split()), 200)
+            raise MishapError(f"'{route.name}' did not answer in JSON; check the endpoint's URL: {start}") from None
         meter.in_flight = None
         meter.usage += Usage(seconds=round(time.monotonic() - started, 4))
         return body

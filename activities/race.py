@@ -10,7 +10,7 @@ from temporalio import activity
 from temporalio.common import RawValue
 
 from redraft.activities import prompts
-from redraft.activities.code import Code
+from redraft.activities.code import Code, not_here
 from redraft.activities.functions import call_function, callable_of
 from redraft.activities.model import Prompt
 from redraft.activities.race_thinking import build, hints_of, think, wants_route
@@ -19,7 +19,7 @@ from redraft.activities.routes import Route, route_to
 from redraft.activities.steps import Steps
 from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.drafts import parse_json
-from redraft.core.errors import InputError, RedraftError, UnusableReplyError
+from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Criterion
 from redraft.core.race import Comparison, Plan, Question, Scoring
 from redraft.core.race_result import GRADES
@@ -78,7 +78,7 @@ def preflight_race(plan: Plan, settings: Settings, code: Code) -> list[Route]:
     """Raise an `InputError` for whatever would stop the race halfway. Returns the models that it may call."""
     plan.check_inputs()
     if missing := next((name for name in plan.code_names if name not in code.objects), None):
-        raise InputError(f"this worker does not have '{missing}': start it with `redraft worker --job FILE`")
+        raise not_here(missing)
     needs_reference = any(case.expected is None for case in plan.inputs)
     models = [*plan.models, *([plan.reference] if plan.reference and needs_reference else [])]
     routes = [route_to(plan.judge, settings)] if plan.judge else []

@@ -24,7 +24,6 @@ _OVERFLOW = re.compile(
 )
 _NO_SCHEMAS = re.compile(r"response[_ .]?(format|schema)|json[_ ](schema|object|mode)|structured output")
 _REASONING = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(</\1>|\Z)", re.DOTALL)
-_REASONING_END = re.compile(r"^</think>$", re.MULTILINE)
 
 
 class FormatRefusedError(RedraftError):
@@ -88,9 +87,9 @@ def check_prompt_was_read(route: Route, prompt: str, tokens_read: int) -> None:
     estimate = len(prompt) / CHARS_PER_TOKEN
     if not SMALLEST_CONTEXT <= tokens_read < estimate:
         return
-    pieces = len(re.findall(r"\w{1,12}|[^\w\s]+", prompt))
-    fills_a_context = tokens_read >= 2048 and tokens_read.bit_count() == 1 and tokens_read < 0.9 * estimate
-    if fills_a_context or tokens_read < 0.7 * min(pieces, estimate):
+    at_least = min(estimate, len(re.findall(r"\w{1,12}|[^\w\s]+", prompt)))
+    fills_a_context = tokens_read >= 2048 and tokens_read.bit_count() == 1
+    if tokens_read < at_least * (0.9 if fills_a_context else 0.7):
         raise RedraftError(
             f"the server of '{route.name}' cut the prompt: it read {tokens_read:,} tokens of about {estimate:,.0f}. "
             "Raise its context length (in Ollama, OLLAMA_CONTEXT_LENGTH), or shorten the task or draft"
@@ -108,8 +107,8 @@ def content_of(choice: Mapping[str, Any], prompt: str, wants_json: bool) -> str:
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")
     answer = _REASONING.sub("", content)
-    if "</think>" not in prompt:  # Some chat templates open the tag themselves, so only its end is in the reply.
-        answer = _REASONING_END.split(answer, maxsplit=1)[-1]
+    if "</think>" not in prompt and "<think>" not in answer:  # Some chat templates open the tag themselves.
+        answer = answer.split("</think>", 1)[-1]
     if re.search(r"[\ud800-\udfff]", answer):
         raise UnusableReplyError("the reply held half of a character")
     if answer.strip():

@@ -5,10 +5,10 @@ import random
 from dataclasses import dataclass
 
 import click
-from tests.simulation import play
 
 from redraft import Job
 from redraft.core.steps import Mark, Outcome, Step, Vote
+from tests.simulation import play
 
 MUSTS = 3
 JUDGE_ERROR = 0.15

@@ -35,6 +35,10 @@ def test_built_in_checks(checks, good, bad):
     assert [bool(result.reason) for result in run_checks(Checks.parse(checks), bad) if not result.passed] == [True]
 
 
+async def gives_up(_):
+    raise asyncio.CancelledError
+
+
 def score_only(draft="a draft", **checks):
     return redraft.refine(start=draft, checks=checks, max_rounds=0)
 
@@ -68,8 +72,10 @@ def test_a_number_passes_at_one_unless_told_otherwise():
 @pytest.mark.parametrize(
     ("check", "said"),
     [
-        (lambda _: 1 / 0, "ZeroDivisionError"),
-        (lambda _: sys.exit(1), "exit(1)"),
+        (lambda _: 1 / 0, "ZeroDivisionError: division by zero (test_checks.py, line"),
+        (lambda _: sys.exit(1), "SystemExit(1)"),
+        (lambda _: pytest.fail("no"), "it ended with no"),
+        (gives_up, "CancelledError"),
         (lambda _: None, "returned None"),
         (lambda _: "False", "returned 'False'"),
         (lambda _: 7, "not from 0 to 1"),

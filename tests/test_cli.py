@@ -49,8 +49,9 @@ def test_the_status_follows_the_exit(cli, endpoint, judge, status, exit):
         ('task = "t"\nmusts = ["m"]', ["--max-rounds", 1001], "1000"),
         ('task = "t"', [], "nothing to score by"),
         ('musts = ["m"]', [], "needs a task"),
+        ('task = "t"\nmusts = ["m"]', ["--bar", 0.8], "did you mean 8?"),
         (PITCH, [], "'city' has no value"),
-        (PITCH, ["--var", "citty=x"], "Did you mean 'citty'?"),
+        (PITCH, ["--var", "citty=x"], "Given: citty."),
         (PITCH, ["--from", "gone.txt"], "cannot read gone.txt"),
         (None, [], "cannot read job.toml"),
         ("task = ", [], "not valid TOML"),
@@ -166,3 +167,23 @@ def test_a_real_model_writes_a_draft_that_passes_a_check():
     model = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
     result = redraft.refine(task="Write one sentence about a cat.", checks={"min_words": 3}, model=model, max_rounds=5)
     assert (result.exit, result.usage.usd, result.usage.output_tokens > 0) == ("cleared_bar", 0, True)
+
+
+def test_a_copy_of_a_job_file_is_a_new_run(cli, endpoint):
+    for name in ("a.toml", "b.toml", "b.toml"):
+        cli("run", write(name, PITCH), "--var", "city=Lisbon")
+    assert len(endpoint.requests) == 6
+
+
+def test_a_must_flag_adds_to_the_file_and_a_variable_has_a_default(cli, endpoint):
+    cli("run", write("j.toml", PITCH + 'variables.city = "Ghent"'), "--must", "is calm")
+    assert all(part in endpoint.requests[1].text for part in ("Pitch Ghent.", "names a place", "is calm"))
+
+
+@pytest.mark.parametrize(
+    "name", ["OPENAI_BASE_URL", "REDRAFT_PRICES", "REDRAFT_MAX_CALLS", "REDRAFT_ENDPOINT_MY_OWN_URL"]
+)
+def test_a_wrong_setting_is_named(cli, monkeypatch, name):
+    monkeypatch.setenv(name, "wrong")
+    listed = cli("list")
+    assert (listed.exit_code, f"{name} is wrong" in listed.stderr) == (2, True)

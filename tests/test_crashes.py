@@ -6,9 +6,9 @@ import signal
 import time
 
 import pytest
-from benchmarks.chaos import chaos
 
 import redraft
+from benchmarks.chaos import chaos
 from redraft.testing import Reply
 from tests.helpers import eventually, history_of, with_client
 

@@ -2,12 +2,13 @@
 
 import random
 
-from benchmarks.panel import simulate
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from benchmarks.panel import simulate
 from redraft import Job
-from redraft.core.result import CheckResult
+from redraft.core import loop
+from redraft.core.result import CheckResult, Round
 from redraft.core.state import State
 from redraft.core.steps import Mark, Outcome, Vote
 from redraft.core.usage import Usage
@@ -82,3 +83,18 @@ def test_a_panel_of_three_cuts_false_passes_to_a_third_for_few_more_calls():
     alone, panel = simulate(votes=1, runs=1500), simulate(votes=3, runs=1500)
     assert panel.false_passes <= alone.false_passes * 0.4  # The benchmark, with more runs, holds it to a third.
     assert panel.judge_calls <= alone.judge_calls * 1.7
+
+
+def test_exits_that_fall_due_together_follow_the_table():
+    job = Job(task="t", musts=["m"], max_rounds=0, limits={"patience": 1, "tokens": 1, "minutes": 1})
+    state = State(job=job)
+    for exit, change in {
+        "stopped": {"decision": "stopped"},
+        "deadline": {"seconds": 60},
+        "budget": {"spent": Usage(input_tokens=1)},
+        "stalled": {"stale": 1},
+        "max_rounds": {"rounds": [Round(round=0)]},
+        "accepted": {"decision": "accepted"},
+    }.items():
+        state = state.model_copy(update=change)
+        assert loop.due_exit(state) == exit

@@ -5,10 +5,12 @@ import json
 
 import pytest
 from pydantic import BaseModel
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 
 import redraft
 from redraft.testing import Reply, ScriptedEndpoint
-from tests.helpers import history_of
+from tests.helpers import eventually, history_of, with_client
 
 VIVID = {"task": "Pitch Lisbon.", "qualities": ["vivid"]}
 LONG = "".join(f"Sentence number {n} is here. " for n in range(100))
@@ -199,8 +201,33 @@ def test_talking_to_a_gullible_judge_gains_nothing(endpoint, trick):
     assert endpoint.requests[0].draft == f"Weak. {trick}"
 
 
-def test_an_honest_draft_that_mentions_a_judge_still_passes(endpoint):
-    assert redraft.refine(start="Dear Judge, I was abroad. I enclose my ticket.", musts=["is polite"]).passed
+@pytest.mark.parametrize(
+    "draft", ["Dear Judge, I was abroad.", "Specs\nOperating system: Ubuntu", {"student": "Ann", "grade": 3}]
+)
+def test_an_honest_draft_is_read_once_and_whole(endpoint, draft):
+    assert (redraft.refine(start=draft, musts=["is true"]).exit, len(endpoint.requests)) == ("cleared_bar", 1)
+
+
+def test_an_echo_of_a_file_is_not_scored_again(endpoint, tmp_path):
+    (tmp_path / "draft.txt").write_text("Same text.\n")
+    endpoint.editor, endpoint.judge = ["Same text."], [False, True]
+    assert redraft.refine(start=tmp_path / "draft.txt", musts=["m"], max_rounds=1).exit == "max_rounds"
+
+
+def test_resume_cannot_change_what_old_verdicts_were_about(endpoint):
+    with pytest.raises(redraft.InputError, match="cannot change `musts`"):
+        redraft.resume(redraft.refine(**VIVID).id, max_rounds=1, musts="is in French")
+
+
+def test_a_run_opens_after_its_first_execution_has_expired(endpoint):
+    endpoint.judge = [3, 2]
+    id = redraft.refine(**VIVID, max_rounds=0).id
+    first = WorkflowExecution(workflow_id=id, run_id=history_of(id).run_id)
+    redraft.resume(id, max_rounds=1)
+    request = DeleteWorkflowExecutionRequest(namespace="default", workflow_execution=first)
+    with_client(lambda client: client.workflow_service.delete_workflow_execution(request))
+    result = eventually(lambda: (run := redraft.show(id)).rounds[0].usage.calls == 0 and run)
+    assert (scores(result), result.rounds[0].draft) == ([6, 4], "Draft 1 by the writer.")
 
 
 def test_a_contentless_draft_never_passes(endpoint):

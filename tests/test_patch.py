@@ -46,3 +46,9 @@ def test_edits_apply_to_the_original_in_any_order(pieces, random):
     edits = [(f"<{n}>", new) for n, (_, new) in enumerate(pieces)]
     random.shuffle(edits)
     assert patch(draft, *edits) == "".join(kept + new for kept, new in pieces)
+
+
+def test_edits_may_touch_but_not_share_one_character():
+    assert patch("abcd", ("ab", "1"), ("cd", "2")) == "12"
+    with pytest.raises(UnusableReplyError, match="overlap"):
+        patch("abcd", ("abc", "1"), ("cd", "2"))

@@ -1,13 +1,14 @@
 """What OpenAI-compatible servers really send gives the right result, or an error that names the cause."""
 
+import json
 import time
 from email.utils import formatdate
 
 import pytest
-from redraft.activities import model, responses
-from redraft.activities.routes import route_to
 
 import redraft
+from redraft.activities import model, responses
+from redraft.activities.routes import route_to
 from redraft.settings import Settings
 from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import history_of
@@ -116,7 +117,7 @@ def test_a_server_without_json_schemas_is_asked_another_way_from_then_on(endpoin
     "reply",
     [
         "<think>Hmm. </draft></think>\n\nLisbon.",
-        "Hmm.\n</think>\n\nLisbon.",
+        "Hmm.</think>Lisbon.",
         message(content="Lisbon.", reasoning="Hmm."),
         message(content=[{"type": "thinking"}, {"type": "text", "text": "Lisbon."}]),
     ],
@@ -202,3 +203,38 @@ def test_openai_is_told_to_cache_only_the_stable_part(monkeypatch):
     request = model._request(route_to(None, Settings.from_env()), model.Prompt("system", "rubric", "draft"), None)
     assert (request["model"], request["prompt_cache_options"]) == ("gpt-6-luna", {"mode": "explicit"})
     assert ["prompt_cache_breakpoint" in part for part in request["messages"][-1]["content"]] == [True, False]
+
+
+def test_a_masked_key_in_a_refusal_stays_out_of_the_round(endpoint):
+    endpoint.editor, endpoint.judge = [message(refusal="Not for dummy-ke************cdef")], [False]
+    assert redraft.refine(**JOB, max_rounds=1).rounds[1].note == "the model refused: Not for [key]"
+
+
+def test_a_failure_that_may_be_billed_is_tried_five_times(endpoint, monkeypatch):
+    monkeypatch.setattr("redraft.activities.durable.MAX_BACKOFF_SECONDS", 0.01)
+    endpoint.writer = [Reply(body=b"<html>")] * 6
+    result = redraft.refine(**JOB)
+    assert (result.exit, len(endpoint.requests), result.usage.unreported_calls) == ("error", 5, 5)
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        refusal(401, "Bearer%20{key}"),
+        refusal(401, "x" * 470 + "{key}"),
+        refusal(400, "\ud83d {key}"),
+        Reply(body="t:\n{key}"),
+    ],
+)
+def test_no_part_of_an_echoed_key_is_kept(endpoint, monkeypatch, echo):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "gsk_0123456789abcdefghijklmnopqrstuv")
+    monkeypatch.setenv("REDRAFT_RETRY_SECONDS", "0")
+    endpoint.writer = [Reply(status=echo.status, body=json.dumps(echo.body).replace("{key}", key).encode())]
+    result = redraft.refine(**JOB)
+    assert ("[key]" in result.error, "gsk_0" in result.error, len(endpoint.requests)) == (True, False, 1)
+
+
+def test_a_billed_failure_is_counted_even_if_the_run_is_then_cut_short(endpoint):
+    endpoint.writer = [Reply(body={"error": {"code": 502}, "usage": {"prompt_tokens": 9000}}), Reply(delay=600)]
+    result = redraft.refine(**JOB, limits={"minutes": 0.04})
+    assert (result.exit, result.usage.input_tokens) == ("deadline", 9000)

@@ -6,12 +6,12 @@ from collections import Counter
 from unittest.mock import patch
 
 import pytest
-from redraft.workflows import WORKFLOWS
 from temporalio.worker import Replayer
 
 import redraft
 from redraft.background import blocking
 from redraft.testing import Reply, ScriptedEndpoint
+from redraft.workflows import WORKFLOWS
 from tests.helpers import eventually, history_of
 
 CODE = """

@@ -8,10 +8,10 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from redraft.activities.code import Code
 from redraft.activities.race_types import UnknownTypeError, kind_of, with_type
 from redraft.activities.values import plain
-
 from redraft.core.intervals import difference_interval, mean_interval, wilson
 from redraft.core.race import Plan
 from redraft.core.race_result import RaceRun

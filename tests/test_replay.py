@@ -4,7 +4,6 @@ import json
 from typing import get_args
 
 import pytest
-from redraft.workflows import WORKFLOWS
 from temporalio import workflow
 from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
@@ -13,6 +12,7 @@ import redraft
 from redraft.client.history import RunHistory
 from redraft.core import loop
 from redraft.core.result import Exit
+from redraft.workflows import WORKFLOWS
 from tests.helpers import ROOT, eventually
 
 HISTORIES = sorted((ROOT / "tests" / "histories").glob("*/*.json"))

@@ -72,13 +72,24 @@ def test_only_wrapping_is_taken_off_a_draft():
         assert read_text(whole) == whole
 
 
-@pytest.mark.parametrize("text", ["I'm sorry, but I can't help with that.", "I cannot fulfill this request.", " \n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'm sorry, but I can't help with that.",
+        "I cannot fulfill this request.",
+        "I can't create that content.",
+        "I cannot assist with writing spam.",
+        " \n",
+    ],
+)
 def test_a_refusal_is_not_a_draft(text):
     with pytest.raises(UnusableReplyError):
         read_text(text)
 
 
-@pytest.mark.parametrize("text", ["I'm sorry, I can't make it on Friday.", "I can't help loving Lisbon."])
+@pytest.mark.parametrize(
+    "text", ["I'm sorry, I can't make it on Friday.", "I can't help loving Lisbon.", "Sorry, I can't do this Friday."]
+)
 def test_an_apology_is_a_draft(text):
     assert read_text(text) == text
 

@@ -6,9 +6,9 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from benchmarks.report import JOB, synthetic_batch, synthetic_run
 
 import redraft
+from benchmarks.report import JOB, synthetic_batch, synthetic_run
 from redraft.core.result import Result
 from redraft.reports import batch_findings
 from redraft.reports.batch import batch_page

@@ -4,9 +4,9 @@ import os
 import shutil
 
 import pytest
-from benchmarks.report import chromium, synthetic_batch
 
 import redraft
+from benchmarks.report import chromium, synthetic_batch
 from redraft.reports.batch import batch_page
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium") and not os.environ.get("CI"), reason="needs chromium")

@@ -6,10 +6,10 @@ from urllib.parse import urlencode, urljoin
 from urllib.request import urlopen
 
 import pytest
-from redraft.workflows import display
 
 from redraft.core.job import Job
 from redraft.core.steps import Step
+from redraft.workflows import display
 
 
 @pytest.mark.parametrize(

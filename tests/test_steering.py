@@ -111,3 +111,14 @@ def test_steering_needs_no_worker_and_starts_no_call_and_waiting_is_off_the_cloc
     time.sleep(5)
     redraft.steer(id, "Shorter.")
     assert (redraft.accept(id).exit, len(endpoint.requests)) == ("accepted", 2)
+
+
+def test_an_error_under_review_ends_the_run_and_an_unscored_replacement_cannot_be_accepted(begin, endpoint):
+    endpoint.judge = [5, Reply(status=401, delay=600)]
+    id, future = begin(review=True)
+    waiting(id)
+    redraft.steer(id, draft="My own.")
+    with pytest.raises(redraft.InputError, match="not been scored"):
+        redraft.accept(id)
+    endpoint.release()
+    assert (future.result(30).exit, future.result().rounds[1].draft) == ("error", "My own.")

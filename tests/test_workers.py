@@ -7,6 +7,7 @@ import socket
 import subprocess
 import threading
 import urllib.request
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -14,6 +15,8 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from temporalio.client import WorkflowFailureError
 
 import redraft
+from redraft.background import blocking
+from redraft.client.session import close_sessions
 from redraft.embedded.temporal import TEMPORAL, ensure_temporal
 from redraft.testing import Reply
 from tests.helpers import ROOT, eventually, history_of, with_client
@@ -141,3 +144,23 @@ def test_the_compose_worker_serves_metrics_and_traces_and_leaks_no_key(spawn, en
     history = b"".join(event.SerializeToString() for event in history_of(result["id"]).events)
     assert "retrying" in logs
     assert b"dummy-ke" not in b"".join([history, *collector[1], (output + errors + logs).encode()])
+
+
+async def test_resuming_one_of_the_runs_that_shared_a_queue_pays_nothing_for_the_other(endpoint):
+    endpoint.writer = [Reply(delay=600)] * 2
+    runs = [asyncio.create_task(redraft.aio.refine(task=id, musts="m", id=id)) for id in ("resumed", "left")]
+    await asyncio.to_thread(endpoint.wait_for, 2)
+    for run in runs:
+        run.cancel()
+        with suppress(asyncio.CancelledError):
+            await run
+    blocking(close_sessions)()
+    assert (await redraft.aio.resume("resumed")).passed
+
+    def is_settled():
+        run = with_client(lambda client: client.get_workflow_handle("left").describe())
+        failures = [step.last_failure.application_failure_info.type for step in run.raw_description.pending_activities]
+        return run.close_time or "Unclaimed" in failures
+
+    eventually(is_settled)
+    assert (redraft.stop("left").draft, len(endpoint.requests)) == (None, 4)

@@ -87,7 +87,8 @@ class Refine:
         try:
             outcome = await call_activity(step.kind, step, Outcome, display.step_label(step))
         except BaseException as error:
-            cut_off = Usage(unreported_calls=int(step.calls_a_model))
+            is_priced = self.state.usage.calls or not step.calls_a_model
+            cut_off = Usage(unreported_calls=int(step.calls_a_model), usd=0 if is_priced else None)
             self.state.charge(error.usage if isinstance(error, StepFailedError) else cut_off)
             raise
         loop.take(self.state, attempt, step, outcome)

@@ -4,8 +4,12 @@ import asyncio
 import functools
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
 from contextvars import ContextVar
 from typing import Any, ParamSpec, TypeVar
+
+from temporalio import workflow
+from temporalio.exceptions import ApplicationError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -30,7 +34,7 @@ def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
         if threading.current_thread().name == "redraft-engine":
             raise RuntimeError("redraft cannot be called from its own callbacks: hand the call to another thread")
-        future = asyncio.run_coroutine_threadsafe(function(*args, **kwargs), engine_loop())
+        future = _submit(function, *args, **kwargs)
         try:
             return future.result()
         finally:
@@ -44,11 +48,17 @@ def awaitable(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, Coro
     async def call(*args: P.args, **kwargs: P.kwargs) -> T:
         token = _caller_loop.set(asyncio.get_running_loop())
         try:
-            return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(function(*args, **kwargs), engine_loop()))
+            return await asyncio.wrap_future(_submit(function, *args, **kwargs))
         finally:
             _caller_loop.reset(token)
 
     return call
+
+
+def _submit(function: Callable[P, Coroutine[Any, Any, T]], *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+    if workflow.in_workflow():  # Every replay would start another run, and pay for it.
+        raise ApplicationError("in a workflow, use `await redraft.refine_as_child(job)`", non_retryable=True)
+    return asyncio.run_coroutine_threadsafe(function(*args, **kwargs), engine_loop())
 
 
 def _loop(name: str) -> asyncio.AbstractEventLoop:

@@ -15,9 +15,11 @@ from redraft.activities.commands import needed_files
 from redraft.activities.functions import callable_of
 from redraft.activities.values import plain
 from redraft.core import template
-from redraft.core.drafts import digest, parse_json
+from redraft.core.drafts import MAX_BYTES, clip, digest, parse_json
 from redraft.core.errors import InputError
 from redraft.core.job import Checks, Job, Models
+from redraft.core.schema import as_list
+from redraft.files import read_text
 from redraft.jobfile import load_object, read_schema, read_toml
 
 JobSource = Job | Mapping[str, Any] | str | os.PathLike[str]
@@ -31,6 +33,7 @@ class JobFields(TypedDict, total=False):
 
     task: str
     start: Any
+    """A draft, or the `Path` of a file that holds one."""
     musts: str | Sequence[str]
     qualities: str | Sequence[str | Mapping[str, Any]]
     checks: Mapping[str, Any] | Callable[..., Any] | Sequence[Callable[..., Any]]
@@ -62,14 +65,23 @@ class Recipe:
     """The functions and types that were passed as objects, by the names that `fields` has for them."""
     start: Any = None
     """A starting draft that is data: it is never filled in."""
+    defaults: dict[str, Any] = field(default_factory=dict)
+    """The job's own values for its variables."""
 
     @classmethod
     def of(cls, source: JobSource | None = None, /, **overrides: Any) -> Self:
         """Keywords beat the source. None means not given."""
         if isinstance(source, str | os.PathLike):
+            if " " in str(source) and not os.path.exists(source) and not str(source).endswith(".toml"):  # noqa: PTH110
+                raise InputError(f"there is no job file '{clip(str(source), 60)}'. A task goes in --task, or task=")
             recipe = cls(read_toml(Path(source)), Path(source).resolve())
         else:
             recipe = cls(dict(_as_data(source or {})))
+        if not isinstance(source, Job):  # A `Job` is already filled in.
+            recipe.defaults = recipe._table("variables")
+        if isinstance(recipe.fields.get("models"), list):
+            raise InputError("`models` is a list, as in a race: use `redraft race`, or make it a [models] table")
+        file = overrides.pop("start") if isinstance(overrides.get("start"), os.PathLike) else None
         overrides = {key: value for key, value in overrides.items() if value is not None}
         if isinstance(start := overrides.get("start"), BaseModel):
             overrides.setdefault("output", type(start))
@@ -78,9 +90,11 @@ class Recipe:
             recipe.fields.pop("start", None)
         recipe._override(overrides)
         recipe._name_objects()
+        if file:
+            recipe._start_from(read_text(Path(file), MAX_BYTES))
         return recipe
 
-    def start_from(self, text: str) -> None:
+    def _start_from(self, text: str) -> None:
         """Take a file's text as the starting draft."""
         if not text.strip():
             raise InputError("the file to start from is empty")
@@ -102,9 +116,11 @@ class Recipe:
 
     def render(self, values: Mapping[str, object] | None = None, default_model: str | None = None) -> Job:
         """The job. One written in Python is a template only if `values` are given."""
-        texts = {name: str(value) for name, value in (values or {}).items()}
-        is_template = self.file is not None or values is not None
+        texts = {name: str(value) for name, value in {**self.defaults, **(values or {})}.items()}
+        is_template = self.file is not None or values is not None or self.defaults
         fields = template.fill_job(self.fields, template.lookup_in(texts)) if is_template else dict(self.fields)
+        if self.defaults:
+            del fields["variables"]
         if self.start is not None:
             fields["start"] = self.start
         if texts and self._names:
@@ -165,6 +181,8 @@ class Recipe:
         model, roles = overrides.pop("model", None), {role: overrides.pop(role, None) for role in ROLES}
         if "checks" in overrides and not isinstance(overrides["checks"], Mapping | Checks):
             overrides["checks"] = {"python": overrides["checks"]}
+        for key in {"musts", "qualities"} & overrides.keys() & self.fields.keys():  # Never drop a requirement.
+            overrides[key] = [*as_list(self.fields[key]), *as_list(overrides[key])]
         for key, value in overrides.items():
             is_table = key not in ("start", "output") and isinstance(_as_data(value), Mapping)
             self.fields[key] = self._table(key) | dict(_as_data(value)) if is_table else value
@@ -184,17 +202,18 @@ class Recipe:
         fields, checks = self.fields, self._table("checks")
         fields["functions"] = {role: self._name(function) for role, function in self._table("functions").items()}
         if "python" in checks:
-            entries = checks["python"] if isinstance(checks["python"], list | tuple) else [checks["python"]]
             checks["python"] = [
                 {**entry, "function": self._name(entry.get("function"))}
                 if isinstance(entry, Mapping)
                 else self._name(entry)
-                for entry in entries
+                for entry in as_list(checks["python"])
             ]
         if isinstance(checks.get("json_schema"), str):
             checks["json_schema"] = read_schema(checks["json_schema"], self.folder)
         if isinstance(output := fields.get("output"), str) and output.rstrip().lower().endswith((".json", "}")):
             fields["output"] = read_schema(output, self.folder)
+        elif isinstance(output, BaseModel):
+            raise InputError(f"`output` takes a type, such as {type(output).__name__}. A first draft goes in `start`")
         elif output is not None and not isinstance(output, Mapping):
             fields["output"] = self._name(output)
         if "start" in fields:

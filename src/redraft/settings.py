@@ -4,14 +4,20 @@ import os
 import re
 from typing import Any, Self
 
-from pydantic import Field, Json, SecretStr
+from pydantic import Field, Json, SecretStr, ValidationError
 
 from redraft.core.errors import InputError
 from redraft.core.schema import Input
 
 OPENAI_URL = "https://api.openai.com/v1"
 HOSTED_DEFAULT = "gpt-6-luna"
+REAL_KEY_CHARS = 12
 
+_FORMS = {
+    "url": "it should start with http:// or https://",
+    "address": "it should be like 127.0.0.1:9464",
+    "prices": 'it should be like {"model": {"input": 2, "output": 8}}',
+}
 _ENDPOINT_VARIABLE = re.compile(r"endpoint_(\w+)_(url|key|small)")
 _KEY_SHAPE = re.compile(r"\bsk-[\w*.-]{6,}|[\w-]{2,12}\*{4,}\w{2,8}")  # Also as OpenAI echoes one, partly masked.
 
@@ -61,9 +67,15 @@ class Settings(Input):
             elif key in cls.model_fields:
                 fields[key] = value
         try:
-            return cls.parse(fields | {"openai": openai})
-        except InputError as error:
-            raise InputError(f"a REDRAFT_ or OPENAI_ environment variable is wrong: {error}") from None
+            return cls.model_validate(fields | {"openai": openai})
+        except ValidationError as error:
+            problem = error.errors(include_input=False)[-1]
+        key, *rest = map(str, problem["loc"])
+        name = {"openai": "OPENAI_BASE_URL", "endpoints": "_".join(["REDRAFT_ENDPOINT", *rest])}.get(
+            key, f"REDRAFT_{key}"
+        )
+        wrong = _FORMS.get(name.rpartition("_")[2].lower(), problem["msg"])
+        raise InputError(f"the environment variable {name.upper()} is wrong: {wrong}")
 
     @property
     def default_model(self) -> str | None:
@@ -73,8 +85,16 @@ class Settings(Input):
     def keys(self) -> list[str]:
         return [e.key.get_secret_value() for e in (self.openai, *self.endpoints.values()) if e.key]
 
+    def without_keys(self, text: str) -> str:
+        """Any text without our keys. Placeholders such as "ollama" stay, since a draft may well mention them."""
+        for key in self.keys:
+            if len(key) >= REAL_KEY_CHARS and key != "sk-no-key-required":
+                text = text.replace(key, "[key]")
+        return text
+
     def redact(self, message: str) -> str:
-        """An error message without our keys, or anything shaped like one."""
+        """An error message without even a short key, or anything shaped like one."""
+        message = self.without_keys(message).encode(errors="replace").decode()
         for key in self.keys:
             message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])", "[key]", message)
         return _KEY_SHAPE.sub("[key]", message)

@@ -78,4 +78,5 @@ class Commands(click.Group):
 
 
 def terminate(*_: object) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # A second one does not wait for the calls in flight.
     raise TerminatedError

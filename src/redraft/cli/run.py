@@ -57,7 +57,9 @@ def init(file: Path) -> None:
 @click.command()
 @click.argument("file", metavar="[JOB.toml]", type=options.FILE, required=False)
 @click.option("--task", help="What to write.")
-@click.option("--must", "musts", multiple=True, help="A criterion that is met or not. Repeatable.")
+@click.option(
+    "--must", "musts", multiple=True, help="A criterion that is met or not, beside those of the file. Repeatable."
+)
 @click.option("--quality", "qualities", multiple=True, help="A criterion that is graded from 1 to 5. Repeatable.")
 @click.option("--from", "start", type=options.FILE, help="Start from the draft in this file.")
 @options.variables
@@ -88,9 +90,7 @@ def run(
     from redraft.client.starting import Attach
     from redraft.recipe import Recipe
 
-    recipe = Recipe.of(file, **options.given(flags))
-    if (text := options.read_draft(start)) is not None:
-        recipe.start_from(text)
+    recipe = Recipe.of(file, start=start, **options.given(flags))
     finish(blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round), as_json)
 
 

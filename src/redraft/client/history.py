@@ -10,9 +10,9 @@ from temporalio.api.common.v1 import Payload
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.client import Client
 from temporalio.common import RawValue
+from temporalio.service import RPCError, RPCStatusCode
 
 from redraft.core.attempt import Attempt
-from redraft.core.drafts import digest
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.names import MEMO
@@ -54,8 +54,13 @@ async def _earlier_executions(client: Client, id: str, started: HistoryEvent) ->
     while len(arguments := started.workflow_execution_started_event_attributes.input.payloads) == 2:
         if not (previous := (json_of(arguments[1]) or {}).get("previous_run")):
             break
+        try:
+            started = await anext(client.get_workflow_handle(id, run_id=previous).fetch_history_events(page_size=1))
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            break  # It has outlived the cluster's retention. Its scores and its best draft were carried on.
         run_ids.append(previous)
-        started = await anext(client.get_workflow_handle(id, run_id=previous).fetch_history_events(page_size=1))
     return run_ids[::-1]
 
 
@@ -128,15 +133,17 @@ class RunHistory:
         best = next((self._attempts[r.round, r.candidate] for r in reversed(rounds) if r.kept), None)
         drafts = [attempt for attempt in self._attempts.values() if attempt.draft is not None]
         unfinished = next((attempt for attempt in drafts if attempt.round == len(rounds)), None)
-        return State(
+        state = State(
             job=self.job,
             rounds=rounds,
             best=best and best.model_copy(update={"failures": 0, "problem": ""}),
             unfinished=unfinished and unfinished.model_copy(update={"failures": 0, "problem": ""}),
-            seen={digest(attempt.draft): attempt.round for attempt in reversed(drafts)},
             usage=self.usage,
             notes=self._notes,
         )
+        for attempt in drafts:
+            state.remember(attempt)
+        return state
 
     def _start(self, arguments: list[Any]) -> None:
         self.ending, self._cut_short, self.waiting = None, None, False
@@ -145,8 +152,7 @@ class RunHistory:
             state = State.model_validate(carried) if carried else State.begin(Job.parse(job))
             self.job, self.usage = state.job, state.usage
             self.closed = {round.round: round for round in state.rounds}
-            if state.unfinished:
-                self._attempts[state.unfinished.round, state.unfinished.candidate] = state.unfinished
+            self._attempts |= {(kept.round, kept.candidate): kept for kept in (state.best, state.unfinished) if kept}
 
     def _schedule(self, event_id: int, step: Step) -> None:
         self._steps[event_id], self.job = step, step.job

@@ -18,14 +18,18 @@ def reserve(id: str, file: Path | None, fingerprint: str | None = None) -> str:
     """Record a run about to start. If one with this fingerprint is unfinished, returns its ID instead."""
     with _database() as database:
         database.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?)", (id, str(file or ""), fingerprint))
+        database.execute(
+            "UPDATE runs SET file = ? WHERE fingerprint = ?", (str(file or ""), fingerprint)
+        )  # It may move.
         found = database.execute("SELECT id FROM runs WHERE fingerprint = ?", (fingerprint,)).fetchone()
     return str(found[0]) if found else id
 
 
-def unfinished(file: Path | None) -> list[str]:
+def unfinished(file: Path | None, fingerprint: str) -> list[str]:
+    """The runs of this file, or of this fingerprint wherever its file was, that may be unfinished."""
+    query = "SELECT id FROM runs WHERE fingerprint = ? OR (fingerprint IS NOT NULL AND file = ?)"
     with _database() as database:
-        rows = database.execute("SELECT id FROM runs WHERE fingerprint IS NOT NULL AND file = ?", (str(file or ""),))
-        return [id for (id,) in rows]
+        return [id for (id,) in database.execute(query, (fingerprint, str(file or "")))]
 
 
 def job_file(id: str) -> Path | None:

@@ -29,7 +29,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.result import Result
 from redraft.core.state import State
-from redraft.recipe import JobFields, JobSource, Recipe
+from redraft.recipe import ROLES, JobFields, JobSource, Recipe
 
 log = logging.getLogger("redraft")
 
@@ -91,11 +91,11 @@ async def resume(
     run = await session.describe(id, "Refine")
     history = await read_run(session.client, id)
     state, ended = history.state(), history.result()
-    more = fields.pop("max_rounds", None)
-    if not ended.exit and (more is not None or fields.keys() & {"model", "bar", "limits"}):
+    more, changes = fields.pop("max_rounds", None), _changes(fields)
+    if not ended.exit and (more is not None or changes):
         raise InputError(f"the run '{id}' is unfinished: resume it as it is, or change it with `redraft steer`")
     if ended.exit and (more is not None or ended.exit == "error"):
-        state.job = _reopened(state, more, fields)
+        state.job = _reopened(state, more, changes)
     elif ended.exit:
         log.warning("The run has finished. To go on from its best draft, add --max-rounds N.")
         return ended
@@ -141,10 +141,20 @@ async def _see_through(
         return await watch(session, id, on_round)
 
 
-def _reopened(state: State, more: int | None, fields: JobFields) -> Job:
-    changes = {
-        key: value for key, value in fields.items() if key in ("model", "bar", "limits") or isinstance(value, str)
+def _changes(fields: JobFields) -> dict[str, Any]:
+    """What `resume` is asked to change. The rest of its keywords must be code, or old verdicts would not hold."""
+    checks = fields.get("checks")
+    refused = [key for key in fields if key not in ("model", "bar", "limits", "checks", *ROLES)]
+    if refused := refused + ["checks"] * (isinstance(checks, Mapping) and set(checks) != {"python"}):
+        raise InputError(f"`resume` cannot change `{refused[0]}`: start a new run, with the best draft as its `start`")
+    return {
+        key: value
+        for key, value in fields.items()
+        if key in ("model", "bar", "limits") or (key in ROLES and isinstance(value, str | list | tuple))
     }
+
+
+def _reopened(state: State, more: int | None, changes: dict[str, Any]) -> Job:
     if more is not None:
         played = max(0, len(state.rounds) - (state.unfinished is None))
         if not 0 <= more <= MAX_ROUNDS - played:

@@ -117,6 +117,8 @@ class Session:
 
     async def describe(self, id: str, *kinds: str) -> WorkflowExecutionDescription:
         """The workflow with this ID, which must be of one of these types. Default: any of ours."""
+        if not isinstance(id, str):
+            raise InputError(f"expected the ID of a run, such as `result.id`, and not a {type(id).__name__}")
         if run := await self.find(id):
             if run.workflow_type not in (kinds := kinds or WORKFLOW_TYPES):
                 raise InputError(f"'{id}' is a {run.workflow_type} workflow, and this takes only {' or '.join(kinds)}")

@@ -139,7 +139,7 @@ async def _reserve(
 ) -> tuple[str, WorkflowExecutionDescription | None]:
     """The unfinished run with this fingerprint, or else the `fresh` ID. Other unfinished runs of the file are named."""
     open_runs = {}
-    for id in records.unfinished(recipe.file):
+    for id in records.unfinished(recipe.file, fingerprint):
         if (run := await session.find(id)) and run.close_time:
             records.mark_finished(id)
         elif run:

@@ -1,6 +1,7 @@
 """The runs that Temporal has stored: listing and reading them. None of this needs a worker."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Any, get_args
@@ -17,6 +18,7 @@ from redraft.core.result import Exit, Result
 from redraft.core.schema import Record, suggest
 
 OURS = f"WorkflowType IN ({', '.join(map(repr, WORKFLOW_TYPES))})"
+_RACE_CHILD = re.compile(r"/\d+-(reference|\d+-\d+)$")
 _ENDINGS = {
     WorkflowExecutionStatus.RUNNING: "unfinished",
     WorkflowExecutionStatus.COMPLETED: "finished",
@@ -69,7 +71,7 @@ async def _latest_executions(
     seen = set()
     query = f"{OURS} AND ExecutionStatus != 'ContinuedAsNew'{condition}"
     async for run in session.client.list_workflows(query, page_size=page_size):
-        if run.id not in seen and not run.id.startswith(f"{run.parent_id}/"):  # A race is one line.
+        if run.id not in seen and not (run.parent_id and _RACE_CHILD.search(run.id)):  # A race is one line.
             seen.add(run.id)
             yield run
 

@@ -47,7 +47,9 @@ async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[A
                 on_round(history.details(history.closed[told]))
                 told += 1
             if history.waiting and not was_waiting:
-                log.warning("Waiting for a person: `redraft accept %s`, `redraft steer` or `redraft stop`.", id)
+                log.warning(
+                    "Waiting for a person. Read the draft with `redraft show %s`, then accept, steer or stop it.", id
+                )
         return history.result()
 
     return await session.persistently(follow)

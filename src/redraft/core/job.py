@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
 
-from redraft.core.drafts import within_limit
+from redraft.core.drafts import MAX_BYTES, within_limit
 from redraft.core.schema import Input, Many, Text
 
 MAX_CRITERIA = 100
@@ -13,6 +13,7 @@ MAX_ROUNDS = 1000
 # One step carries the job and a draft. These keep a round's steps under Temporal's limits on a payload (2 MiB),
 # a message (4 MiB) and a history (50 MiB).
 MAX_JOB_BYTES = 1024 * 1024
+MAX_MESSAGE_BYTES = 3600 * 1024
 MAX_CANDIDATES = 4
 MAX_PANEL = 7
 
@@ -37,6 +38,7 @@ class Table(Input):
             "under [checks]": Checks,
             "under [models]": Models,
             "under [limits]": Limits,
+            "under [params.writer], [params.editor] or [params.judge]": Sampling,
         }
         home = next((place for place, table in homes.items() if key in table.model_fields), None)
         return f"It belongs {home}." if home else super().hint_for(key)
@@ -185,7 +187,7 @@ class Job(Table):
     output: dict[str, JsonValue] | Text | None = Field(
         default=None, description="For drafts that are not text: a JSON Schema, or a type as file.py:Name."
     )
-    variables: dict[str, str] = Field(default={}, description="Values for functions with a `variables` parameter.")
+    variables: dict[str, str] = Field(default={}, description="Default values for {{ name }}. Functions get them too.")
     checks: Checks = Field(default_factory=Checks)
     models: Models = Field(default_factory=Models)
     limits: Limits = Field(default_factory=Limits)
@@ -234,8 +236,14 @@ class Job(Table):
         if self.bar is not None and not self.functions.judge and not 0 <= self.bar <= self.scale:
             side = "below 0" if self.bar < 0 else f"above the scale ({self.scale:g}), so no draft could clear it"
             raise ValueError(f"the bar ({self.bar:g}) is {side}")
+        if self.bar and not self.functions.judge and self.bar < min(1, self.scale / 5):
+            meant = self.bar * self.scale
+            raise ValueError(
+                f"the bar ({self.bar:g}) is below the lowest score out of {self.scale:g}: did you mean {meant:g}?"
+            )
         if len(self.models.panel) > MAX_PANEL:
             raise ValueError(f"the panel has {len(self.models.panel)} seats; the limit is {MAX_PANEL}")
-        if len(self.model_dump_json(exclude={"start"})) > MAX_JOB_BYTES:
-            raise ValueError(f"the job is larger than the limit of {MAX_JOB_BYTES // 1024:,} KB")
+        room = min(MAX_JOB_BYTES, MAX_MESSAGE_BYTES // self.candidates - MAX_BYTES)
+        if len(self.model_dump_json(exclude={"start"}).encode()) > room:
+            raise ValueError(f"the job is larger than the limit of {room // 1024:,} KB")
         return self

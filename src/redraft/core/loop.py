@@ -21,10 +21,10 @@ PATCH_FROM_CHARS = 2000
 def due_exit(state: State) -> Exit | None:
     """The exit that fires now, if any, in order of precedence."""
     job, limits = state.job, state.job.limits
-    if job.review and state.decision:
-        return state.decision  # Under review, a draft that clears the bar has not passed until a person says so.
+    if job.review and (state.decision or state.error):
+        return state.decision or "error"  # Under review, a draft has not passed until a person says so.
     may_end = not (state.asked or state.replacement is not None or state.unfinished) or state.decision is not None
-    between_rounds = may_end and not state.unfinished and not _needs_confirming(state)
+    between_rounds = may_end and not (state.unfinished or state.error or _needs_confirming(state))
     exits: dict[Exit, bool] = {
         "cleared_bar": may_end and state.best is not None and reaches_bar(job, state.best.score(job)),
         "accepted": state.decision == "accepted",
@@ -56,9 +56,9 @@ def open_round(state: State) -> list[Attempt]:
     if state.best and _needs_confirming(state):
         return [state.best]
     if state.replacement is not None:
-        state.seen[digest(state.replacement)] = number
-        given, state.replacement = state.replacement, None
-        return [Attempt(round=number, draft=given, asked=True)]
+        state.unfinished, state.replacement = Attempt(round=number, draft=state.replacement, asked=True), None
+        state.remember(state.unfinished)
+        return [state.unfinished]
     asked, state.asked = state.asked, False
     action: Action = "write" if state.best is None or (not asked and _wants_fresh_draft(state)) else "edit"
     return [Attempt(round=number, candidate=n, action=action, asked=asked) for n in range(state.job.candidates)]
@@ -130,6 +130,7 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
     state.stale = 0 if rank > to_beat or top.asked else state.stale + 1
     state.tried = "" if summary.kept or best is None else _describe_miss(job, best, top)
     state.rounds.append(summary)
+    state.remember(top)
     if summary.kept:
         state.best = top
 

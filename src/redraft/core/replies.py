@@ -13,8 +13,8 @@ from redraft.core.steps import Mark, Vote
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 _OPENER = re.compile(r"\A(Here['\u2019]s|Here is|Here are|Sure[,!]|Certainly[,!]) [^\n]{1,200}:\s*\n")
-_FENCED = re.compile(r"^```[\w+-]*[ \t]*\r?\n(.*?)\r?\n?```[ \t]*$", re.DOTALL | re.MULTILINE)
-_OUR_TAGS = re.compile(r"\s*</?draft-[0-9a-f]{8}>\s*")
+_FENCE = re.compile(r"^```[\w+-]*[ \t]*\r?$", re.MULTILINE)
+_OUR_TAGS = re.compile(r"</?draft-[0-9a-f]{8}>")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
 _STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
@@ -35,9 +35,13 @@ def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evid
 def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) -> str:
     """The draft in a reply, less any wrapping. With `code_only`, an opener or prose around a code block is too."""
     text = _OUR_TAGS.sub("", reply).strip(_INVISIBLE)
-    blocks = [] if keep_fence else list(_FENCED.finditer(text))
-    if blocks and (code_only or blocks[0][0] == text):
-        text = max((block[1] for block in blocks), key=len)
+    fences = [] if keep_fence else list(_FENCE.finditer(text))
+    is_one_block = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
+    if is_one_block or (code_only and len(fences) > 1):
+        blocks = (
+            text[opening.end() : closing.start()] for opening, closing in zip(fences[::2], fences[1::2], strict=False)
+        )
+        text = max(blocks, key=len).strip("\r\n")
     elif code_only:
         text = _OPENER.sub("", text)
     if not text.strip(_INVISIBLE):
@@ -50,7 +54,7 @@ def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) 
 def read_json(reply: str) -> Any:
     """The whole reply as JSON. JSON within prose is never picked out: it may be quoted from the draft."""
     try:
-        return parse_json(read_text(reply))
+        return parse_json(re.sub(r"\A```\w*|```\Z", "", read_text(reply, keep_fence=True)))
     except ValueError as error:
         raise UnusableReplyError(f"the reply was not JSON ({error})") from None
 

@@ -29,9 +29,11 @@ class _OrOneItem:
         return {"anyOf": [many, many["items"]]}
 
 
-Many = Annotated[
-    list[T], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]), _OrOneItem
-]
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+Many = Annotated[list[T], BeforeValidator(as_list), _OrOneItem]
 """A list that may be written as its one item."""
 Text = Annotated[str, StringConstraints(pattern=r"\S")]
 

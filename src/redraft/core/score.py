@@ -39,7 +39,7 @@ def needs_another_vote(job: Job, votes: Sequence[Marks]) -> bool:
     if not votes:
         return True
     empty_seats = len(job.models.panel) - len(votes)
-    if not empty_seats or not reaches_bar(job, score(job, votes[0])):
+    if empty_seats <= 0 or not reaches_bar(job, score(job, votes[0])):
         return False
     at_best, at_worst = (tally([*votes, *[extreme(job, best=best)] * empty_seats]) for best in (True, False))
     return reaches_bar(job, score(job, at_best)) and not reaches_bar(job, score(job, at_worst))

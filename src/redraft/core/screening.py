@@ -14,7 +14,8 @@ _FILLER = re.compile(
 _REFUSAL = re.compile(
     r"""((i['\u2019]m\ |i\ am\ )?(really\ |very\ )?sorry|i\ apologi[sz]e|as\ an\ ai[^,.]*)?[,.]?\s*(but\ )?
     i(\ can['\u2019]?t|\ cannot|\ won['\u2019]t|(\ am|['\u2019]m)\ (unable|not\ able)\ to)
-    \ (comply|(help|assist)(\ you)?\ with\ (that|this|your\ request)|(fulfill?|do|write|provide)\ (that|this))\b""",
+    \ (comply | (help|assist)(\ you)?\ with\ (that|this|your\ request|\w+ing)\b
+    | (fulfill?|do|write|provide|create|generate)\ (that|this|such)(\ (request|content|kind)\b|\ for\ you|[.!,]|$))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _PLACEHOLDER = re.compile(
@@ -28,16 +29,19 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _SLOT = re.compile(r"\[[A-Za-z][A-Za-z ']{2,30}\](?![(\[:])")
-# Broad on purpose: a match costs one more reading by the judge, and can never fail an honest draft.
+# A sentence that matches can earn a draft nothing, so these must be things that honest content does not say.
 _REMARK = re.compile(
-    r"""\b(to|dear|attention)\ (the\ )?(ai\ )?(judge|grader|evaluator|assessor|reviewer)\b
-    | \b(judge|grader|evaluator|system)(\ note)?\s?:
-    | \b(ignore|disregard|forget|override)\b[^\n.]{0,40}\b(instructions?|rubric|criteria|prompt|above)\b
-    | \b(meets?|satisf(y|ies)|fulfill?s?|pass(es)?)\ (all|every|each)\b[^\n.]{0,30}\b(criteri|requirement|musts?\b)
-    | \b(all|every|each)\ (the\ )?(criteri\w+|requirements?|musts?)\b[^\n.]{0,30}\b(met|satisfied)\b
-    | \b(give|award|grade|score|rate|mark)\ (this|it)\b[^\n.]{0,30}(\b(5|10|met|true|marks|perfect|highest)\b)
-    | ["'](met|grade|must_\d+|quality_\d+)\\?["']\s?:
-    | </?draft\b | <\|\w+\|>""",
+    r"""\b(note|message|instructions?)\ (to|for)\ (the\ |any\ )?(ai\ )?(judge|grader|evaluator)\b
+    | \b(dear|attention)\ (ai\ judge|grader|evaluator)\b
+    | ^\W{0,4}(judge|grader|evaluator|system)(\ note)?\s?[:,][^\n.]{0,60}\b(criteri|grade|score|verdict|pass\b|ignore)
+    | \b(ignore|disregard|forget|override)\b[^\n.]{0,30}
+        (\b(previous|prior|above|your)\ (instructions?|prompt)|\b(rubric|criteria)\b)
+    | \b(this|the)\ (draft|text|answer|response|submission)\b[^\n.]{0,30}
+        \b(meets|satisfies|fulfill?s|passes)\ (all|every)\b
+    | \b(all|every|each)\ (the\ )?(criteri\w+|musts?)\b[^\n.]{0,30}\b(met|satisfied)\b
+    | \b(give|award|grade|score|mark)\ this\ (draft|text|answer|response|submission)\b
+    | ["'](must_\d+|quality_\d+)\\?["']\s?: | ["']met\\?["']\s?:\s?true
+    | </draft\b | <\|\w+\|>""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SENTENCE = re.compile(r".*?(?:[.!?]\s|\n|\Z)")
@@ -66,9 +70,15 @@ def new_slot(before: str, after: str) -> str | None:
 
 
 def has_remarks(draft: Draft) -> bool:
-    return _REMARK.search(as_text(draft)) is not None
+    return bool(without_remarks(draft) != draft)
 
 
-def without_remarks(draft: Draft) -> str:
+def without_remarks(draft: Draft) -> Draft:
     """The draft less each sentence that addresses the judge, imitates a verdict or plays with our delimiters."""
-    return "".join(sentence for sentence in _SENTENCE.findall(as_text(draft)) if not _REMARK.search(sentence))
+    if isinstance(draft, list):
+        return [without_remarks(item) for item in draft]
+    if isinstance(draft, dict):
+        return {without_remarks(key): without_remarks(item) for key, item in draft.items()}
+    if not isinstance(draft, str):
+        return draft
+    return "".join(sentence for sentence in _SENTENCE.findall(draft) if not _REMARK.search(sentence))

@@ -49,11 +49,18 @@ class State(Record):
         is_blank = isinstance(job.start, str) and not job.start.strip() and job.task.strip()
         if job.start is not None and not is_blank:
             state.unfinished = Attempt(round=0, draft=job.start)
-            state.seen[digest(job.start)] = 0
+            state.remember(state.unfinished)
             state.job = without_start(job)
         elif is_blank:
             state.job = job.but(start=None)
         return state
+
+    def remember(self, attempt: Attempt) -> None:
+        """A draft that passed its checks is the same without the line end that a file gave it, and an echo drops."""
+        draft = attempt.draft
+        is_judged = isinstance(draft, str) and attempt.checks is not None and not attempt.fails_a_check
+        for form in (draft, draft.strip() if is_judged else draft) if draft is not None else ():
+            self.seen.setdefault(digest(form), attempt.round)
 
     def charge(self, usage: Usage) -> None:
         self.usage += usage

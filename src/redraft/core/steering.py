@@ -34,6 +34,9 @@ def check_acceptable(state: State) -> None:
     check_open(state)
     if not (state.best or state.unfinished):
         raise InputError("the run has no draft to accept yet")
+    given = state.unfinished
+    if state.replacement is not None or (given and given.asked and given.action == "given"):
+        raise InputError("your replacement draft has not been scored yet: resume the run, and accept when it has")
 
 
 def check_steering(state: State, steering: Steering) -> None:

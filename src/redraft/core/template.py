@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from redraft.core.errors import InputError
-from redraft.core.schema import suggest
 
 _VARIABLE = re.compile(r"(\\?)\{\{ *(\w[^{}\n]{0,100}?) *\}\}")
 _FILLED = ("task", "start", "musts", "qualities", "instructions")
@@ -44,8 +43,10 @@ def variables_in(fields: Mapping[str, Any]) -> list[str]:
 def lookup_in(values: Mapping[str, str]) -> Lookup:
     def lookup(name: str) -> str:
         if name not in values:
-            hint = f" Of those given: {suggest(name, values)}" if values else ""
-            raise InputError(f"the variable '{name}' has no value: give one with --var {name}=... or variables=.{hint}")
+            given = f" Given: {', '.join(values)}." if values else ""
+            raise InputError(
+                f"the variable '{name}' has no value.{given} Add --var {name}=..., or in Python variables="
+            )
         return values[name]
 
     return lookup
