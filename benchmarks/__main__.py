@@ -5,7 +5,19 @@ from importlib import import_module
 import click
 
 # To add a benchmark, write a module with a click command called `main`, and name it here.
-BENCHMARKS = ["panel", "chaos", "endurance", "spend", "tasks", "engine", "commands", "batch", "race", "llmbar"]
+BENCHMARKS = [
+    "panel",
+    "chaos",
+    "endurance",
+    "spend",
+    "tasks",
+    "engine",
+    "commands",
+    "batch",
+    "race",
+    "report",
+    "llmbar",
+]
 
 
 @click.group(invoke_without_command=True)

@@ -1,6 +1,7 @@
 """Runs that are played twice: in peace, and while workers and the server are killed and the endpoint misbehaves."""
 
 import asyncio
+import logging
 import random
 import re
 import time
@@ -12,8 +13,9 @@ from itertools import count
 import click
 
 import redraft
-from benchmarks.cluster import QUEUE, Cluster, cluster
+from benchmarks.cluster import Cluster, cluster
 from redraft.core.drafts import digest
+from redraft.core.names import STANDING_QUEUE
 from redraft.embedded.temporal import ensure_temporal
 from redraft.testing import Reply, Request, ScriptedEndpoint
 
@@ -71,7 +73,7 @@ class Provider:
 
 async def play(runs: int) -> list[redraft.Result]:
     jobs = ({"task": f"Run {n}.", "qualities": ["good"]} for n in range(runs))
-    return await asyncio.gather(*(redraft.aio.refine(job, task_queue=QUEUE) for job in jobs))
+    return await asyncio.gather(*(redraft.aio.refine(job, task_queue=STANDING_QUEUE) for job in jobs))
 
 
 def disturb(running: Cluster, kills: int, chance: random.Random, is_over) -> tuple[int, int]:
@@ -132,6 +134,7 @@ def chaos(runs: int, kills: int, seed: int) -> Report:
 @click.option("--seed", default=1)
 def main(runs: int, kills: int, seed: int) -> None:
     """Kill workers and the server under concurrent runs, and count the calls."""
+    logging.getLogger("redraft").setLevel(logging.ERROR)  # Every run would say why it is waiting.
     print("| Measure | Count |\n|---|---|")
     for name, value in vars(chaos(runs, kills, seed)).items():
         print(f"| {name.replace('_', ' ').capitalize()} | {value:,} |")

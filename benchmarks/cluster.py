@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,11 @@ from unittest import mock
 
 import psutil
 
+from benchmarks.environments import fresh_home, variables
+from benchmarks.systems.common import MODEL
 from redraft.background import blocking
 from redraft.client.session import close_sessions
-from redraft.embedded import stop_all
 from redraft.embedded.temporal import ensure_temporal
-
-QUEUE = "redraft"
 
 
 class Cluster:
@@ -43,18 +41,15 @@ class Cluster:
 
 @contextmanager
 def cluster(endpoint_url: str, **settings: str) -> Iterator[Cluster]:
-    clean = {
-        key: value for key, value in os.environ.items() if not key.startswith(("REDRAFT_", "OPENAI_", "TEMPORAL_"))
-    }
-    with tempfile.TemporaryDirectory() as home:
-        ours = {"REDRAFT_HOME": home, "REDRAFT_MODEL": "scripted", "OPENAI_BASE_URL": endpoint_url, **settings}
-        with mock.patch.dict(os.environ, clean | ours | {"TEMPORAL_CONFIG_FILE": f"{home}/none.toml"}, clear=True):
-            ensure_temporal()
-            running = Cluster(Path(home))
-            try:
-                yield running
-            finally:
-                while running.workers:
-                    running.kill_worker(0)
-                blocking(close_sessions)()
-                stop_all()
+    with (
+        fresh_home() as home,
+        mock.patch.dict(os.environ, variables(endpoint_url, REDRAFT_MODEL=MODEL, **settings), clear=True),
+    ):
+        ensure_temporal()
+        running = Cluster(home)
+        try:
+            yield running
+        finally:
+            while running.workers:
+                running.kill_worker(0)
+            blocking(close_sessions)()

@@ -14,7 +14,8 @@ import click
 import psutil
 
 import redraft
-from benchmarks.cluster import QUEUE, cluster
+from benchmarks.cluster import cluster
+from redraft.core.names import STANDING_QUEUE
 from redraft.testing import Reply, Request, ScriptedEndpoint
 
 JOB = {"task": "Pitch Lisbon.", "qualities": ["vivid"]}
@@ -41,7 +42,9 @@ def busy() -> str:
         return Reply(delay=8)
 
     async def play() -> list[redraft.Result]:
-        return await asyncio.gather(*(redraft.aio.refine(JOB, task=f"Run {n}.", task_queue=QUEUE) for n in range(1000)))
+        return await asyncio.gather(
+            *(redraft.aio.refine(JOB, task=f"Run {n}.", task_queue=STANDING_QUEUE) for n in range(1000))
+        )
 
     with ScriptedEndpoint(writer=slowly, judge=slowly) as endpoint, cluster(endpoint.url) as running:
         memory = peak_memory(running.add_worker().pid)
@@ -61,7 +64,7 @@ def takeover() -> str:
             ThreadPoolExecutor() as pool,
         ):
             running.add_worker()
-            run = pool.submit(redraft.refine, JOB, task_queue=QUEUE)
+            run = pool.submit(redraft.refine, JOB, task_queue=STANDING_QUEUE)
             endpoint.wait_for(1)
             running.add_worker()
             time.sleep(3)
@@ -88,7 +91,7 @@ def rounds() -> str:
 
     with ScriptedEndpoint(editor=edit, judge=[2]) as endpoint, cluster(endpoint.url) as running:
         memory = peak_memory(running.add_worker().pid)
-        result = redraft.refine(JOB, start=start, max_rounds=1000, task_queue=QUEUE)
+        result = redraft.refine(JOB, start=start, max_rounds=1000, task_queue=STANDING_QUEUE)
         reading = time.monotonic() - times[-1]
     first, last = (statistics.fmean(b - a for a, b in pairwise(part)) * 1000 for part in (times[:200], times[-200:]))
     drafts = len({round.draft for round in result.rounds})
@@ -107,7 +110,9 @@ def patience() -> str:
 
     with ScriptedEndpoint(writer=write) as endpoint, cluster(endpoint.url) as running, ThreadPoolExecutor() as pool:
         running.add_worker()
-        slow, down = pool.map(lambda task: redraft.refine(JOB, task=task, task_queue=QUEUE), ("Slow.", "Down."))
+        slow, down = pool.map(
+            lambda task: redraft.refine(JOB, task=task, task_queue=STANDING_QUEUE), ("Slow.", "Down.")
+        )
     tries = Counter("Slow" in request.text for request in endpoint.calls("writer"))
     return f"the slow call: {slow.exit} with {tries[True]} request; the outage: {down.exit} after {tries[False]} tries"
 

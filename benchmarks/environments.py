@@ -27,7 +27,12 @@ REQUIREMENTS = {
     "with_langgraph": ["langgraph==1.3.6", "langchain-openai==1.8.11"],
     "with_pydantic_ai": ["pydantic-ai-slim[openai,temporal]==2.85.0"],
 }
-OFFLINE = {"DO_NOT_TRACK": "1", "LANGSMITH_TRACING": "false", "LITELLM_LOCAL_MODEL_COST_MAP": "true"}
+OFFLINE = {
+    "DO_NOT_TRACK": "1",
+    "LANGSMITH_TRACING": "false",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "true",
+    "TEMPORAL_CONFIG_FILE": str(SCRATCH / "no-profiles.toml"),
+}
 
 
 def python_for(system: str) -> Path:

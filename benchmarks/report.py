@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from statistics import median
 
+import click
 from playwright.sync_api import Browser, sync_playwright
 
 from redraft.batches.result import BatchResult, BatchRow
@@ -87,7 +88,9 @@ def synthetic_batch(rows: int) -> BatchResult:
     )
 
 
+@click.command()
 def main() -> None:
+    """Render reports of synthetic results, and open them in Chromium."""
     rng = random.Random(0)
     cases = {
         "A batch of 10 rows": lambda: (batch_page, synthetic_batch(10)),
@@ -113,7 +116,3 @@ def main() -> None:
                     page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
                     opened.append(time.perf_counter() - started)
             print(f"| {name} | {size / 1e6:.1f} MB | {rendered:.1f} s | {median(opened):.1f} s |")
-
-
-if __name__ == "__main__":
-    main()

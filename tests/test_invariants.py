@@ -81,7 +81,7 @@ def test_the_loop_keeps_its_promises(job, seed, fault_rate):
 
 def test_a_panel_of_three_cuts_false_passes_to_a_third_for_few_more_calls():
     alone, panel = simulate(votes=1, runs=1500), simulate(votes=3, runs=1500)
-    assert panel.false_passes <= alone.false_passes * 0.4  # The benchmark, with more runs, holds it to a third.
+    assert panel.false_passes <= alone.false_passes / 3
     assert panel.judge_calls <= alone.judge_calls * 1.7
 
 

@@ -16,6 +16,7 @@ from redraft.batches import CONCURRENCY
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import print_output, print_table
+from redraft.core.words import count, money
 
 if TYPE_CHECKING:
     from redraft.batches.result import BatchResult
@@ -87,12 +88,12 @@ def print_batch(result: "BatchResult", as_json: bool) -> None:
 def summary(result: "BatchResult") -> Iterator[str]:
     from redraft.core.drafts import clip
 
-    exits = ", ".join(f"{count:,} {exit}" for exit, count in result.exits.most_common())
-    yield f"{_count(len(result.rows), 'row')}: {exits}. Spent: {result.usage}."
+    exits = ", ".join(f"{rows:,} {exit}" for exit, rows in result.exits.most_common())
+    yield f"{count(len(result.rows), 'row')}: {exits}. Spent: {result.usage}."
     errors = Counter(row.result.error for row in result.rows if row.result.error)
-    for error, count in errors.most_common(SHOWN_ERRORS):
+    for error, rows in errors.most_common(SHOWN_ERRORS):
         if not (result.halted or "").endswith(error):
-            yield f"  {_count(count, 'row')}: {clip(error, 400)}"
+            yield f"  {count(rows, 'row')}: {clip(error, 400)}"
     if result.halted:
         yield f"Stopped early, because {result.halted.rstrip('.')}."
 
@@ -113,23 +114,19 @@ def _print_forecast(as_json: bool, job: Path, rows: Path, fresh: bool, variables
     most = forecast(plan, budget, None if fresh else plan.default_id(None))
     if as_json:
         return print_output(most.model_dump_json(indent=2))
-    cost = "price unknown" if most.usd is None else f"${most.usd:,.{2 if most.usd >= 0.1 or not most.usd else 4}f}"
+    cost = "price unknown" if most.usd is None else money(most.usd)
     skipped = f", {most.bad_rows:,} bad" * bool(most.bad_rows) + f", {most.finished_rows:,} finished" * bool(
         most.finished_rows
     )
     lines = [
         "The first row:",
         *(f"  {key}: {as_text(value)}".replace("\n", "\n    ") for key, value in most.first.items()),
-        f"\n{_count(most.rows, 'row')}{skipped}.",
-        f"At most, if every row uses every round: {_count(most.calls, 'call')}, about {most.tokens:,} tokens, {cost}.",
+        f"\n{count(most.rows, 'row')}{skipped}.",
+        f"At most, if every row uses every round: {count(most.calls, 'call')}, about {most.tokens:,} tokens, {cost}.",
     ]
     if not most.is_capped:
         lines.append("Reasoning and replies asked for again come on top. --budget-usd or --budget-tokens sets a cap.")
     return print_output("\n".join(lines))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 class _Pace:
@@ -148,8 +145,8 @@ class _Pace:
         if progress.done:
             usage = progress.usage
             parts += [f"{progress.passed * 100 // progress.done}% passed"]
-            parts += [_count(progress.errors, "error")] * bool(progress.errors)
-            parts += [f"${usage.usd:,.4f}" if usage.usd else _count(usage.budget_tokens, "token")]
+            parts += [count(progress.errors, "error")] * bool(progress.errors)
+            parts += [money(usage.usd) if usage.usd else count(usage.budget_tokens, "token")]
         return "  ".join(parts)
 
 

@@ -13,6 +13,7 @@ from redraft.cli.group import printable, say
 from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
 from redraft.cli.race import is_race, print_race
 from redraft.cli.report import print_changes
+from redraft.core.words import count
 
 
 @click.command("list")
@@ -130,5 +131,5 @@ def delete(ids: tuple[str, ...], older_than: timedelta | None) -> None:
     from redraft.background import blocking
     from redraft.client import deleting
 
-    count = len(blocking(deleting.delete)(*ids, older_than=older_than))
-    say(f"Deleted {count:,} run{'s' * (count != 1)}.")
+    deleted = blocking(deleting.delete)(*ids, older_than=older_than)
+    say(f"Deleted {count(len(deleted), 'run')}.")

@@ -9,6 +9,7 @@ import click
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import print_output, print_table
+from redraft.core.words import money
 
 if TYPE_CHECKING:
     from redraft.core.race_result import Entrant, Measure, RaceResult, RaceRun
@@ -95,7 +96,6 @@ def print_race(result: "RaceResult", as_json: bool) -> None:
 
 
 def _print_standings(result: "RaceResult") -> None:
-    from redraft.core.usage import money
 
     header = ["MODEL", "RUNS", "FAILED", "JUDGE (1-5)", "SCORER (0-1)", "COST/RUN", "LATENCY", "CALLS"]
     rows = [
@@ -131,7 +131,6 @@ def _mean(entrant: "Entrant", measure: "Measure", missing: str) -> str:
 
 def _run_cells(run: "RaceRun") -> list[str]:
     from redraft.core.drafts import as_text, clip
-    from redraft.core.usage import money
 
     output = clip(" ".join(as_text(run.output).split()), SHOWN_CHARS)
     return [

@@ -16,6 +16,7 @@ from redraft.core.errors import InputError
 from redraft.core.names import ABOUT_MEMO, CALIBRATION_PREFIX, MEMO, WORKFLOW_TYPES
 from redraft.core.result import Exit, Result
 from redraft.core.schema import Record, suggest
+from redraft.core.words import count
 
 OURS = f"WorkflowType IN ({', '.join(map(repr, WORKFLOW_TYPES))})"
 _RACE_CHILD = re.compile(r"/\d+-(reference|\d+-\d+)$")
@@ -83,7 +84,7 @@ def quoted(text: str) -> str:
 
 def _batch_info(batch: ledger.Ledger) -> RunInfo:
     """A batch is one line, with its rows' worst exit and mean score."""
-    about, (count, exits, score) = batch.fact("batch"), batch.outline()
+    about, (rows, exits, score) = batch.fact("batch"), batch.outline()
     worst = next((exit for exit in reversed(get_args(Exit)) if exit in exits), None)
     return RunInfo(
         id=about["id"],
@@ -91,7 +92,7 @@ def _batch_info(batch: ledger.Ledger) -> RunInfo:
         score=score,
         rounds=None,
         started=about["started"],
-        title=f"{count:,} row{'s' * (count != 1)}: {about['title']}",
+        title=f"{count(rows, 'row')}: {about['title']}",
     )
 
 

@@ -70,7 +70,7 @@ async def explaining_delays(session: Session, id: str, queue: str) -> AsyncItera
             with suppress(RPCError):
                 run = await session.find(id)
                 if run and (delay := delay_of(run)) not in (None, said) and (delay == STUCK or not is_hosted(queue)):
-                    log.warning("%s", said := delay)
+                    log.warning("%s: %s", id, said := delay)
 
     looking = asyncio.create_task(look())
     try:

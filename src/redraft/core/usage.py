@@ -2,6 +2,7 @@
 
 from redraft.core.job import Limits
 from redraft.core.schema import Record
+from redraft.core.words import count, money
 
 
 class Usage(Record):
@@ -37,7 +38,7 @@ class Usage(Record):
         cost = "cost unknown" if self.usd is None else money(self.usd)
         unreported = f" ({self.unreported_calls:,} reported no usage)" if self.unreported_calls else ""
         tokens = self.input_tokens + self.output_tokens
-        return f"{self.calls:,} call{'s' * (self.calls != 1)}, {tokens:,} tokens, {cost}{unreported}"
+        return f"{count(self.calls, 'call')}, {tokens:,} tokens, {cost}{unreported}"
 
     def __add__(self, other: "Usage") -> "Usage":
         theirs = vars(other)
@@ -47,9 +48,3 @@ class Usage(Record):
                 for name, mine in vars(self).items()
             }
         )
-
-
-def money(usd: float | None) -> str:
-    if not usd:
-        return "unknown" if usd is None else "$0"
-    return f"${usd:,.{2 if usd >= 1 else 4 if usd >= 0.001 else 6}f}"

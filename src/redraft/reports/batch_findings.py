@@ -9,8 +9,9 @@ from typing import NamedTuple
 from redraft.batches.result import BatchResult
 from redraft.core.result import Round
 from redraft.core.score import TOP_GRADE
+from redraft.core.words import count
 from redraft.reports.findings import Finding, best_round, best_so_far, gains, points
-from redraft.reports.words import count, listing, percent
+from redraft.reports.words import listing, percent
 
 LAST_STEP = 10
 """Later rounds are counted with this one."""

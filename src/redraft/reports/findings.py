@@ -7,7 +7,8 @@ from typing import Any, Literal, NamedTuple
 from redraft.core.job import Job
 from redraft.core.result import Exit, Result, Round, Verdict, exit_status
 from redraft.core.score import TOP_GRADE, score
-from redraft.reports.words import count, listing, number, percent
+from redraft.core.words import count
+from redraft.reports.words import listing, number, percent
 
 Tone = Literal["good", "mixed", "bad", "plain"]
 

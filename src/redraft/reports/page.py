@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from redraft.core.drafts import clip
-from redraft.core.usage import money
+from redraft.core.words import count, money
 from redraft.reports import findings, words
 
 
@@ -28,7 +28,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
-    environment.filters |= {"counted": words.count, "commas": "{:,}".format, "hash_source": _hash_source}
+    environment.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
     environment.filters |= {"mark": words.mark, "exit_tone": findings.exit_tone}
     environment.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
     return environment

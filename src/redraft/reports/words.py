@@ -22,10 +22,6 @@ def mark(verdict: Verdict) -> str:
     return f"{verdict.grade} of 5" if verdict.grade else "met" if verdict.met else "missed"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'s' * (amount != 1)}"
-
-
 def listing(texts: Sequence[str]) -> str:
     """The first few, in quotes."""
     *others, last = [f"“{clip(text, 80)}”" for text in texts[:3]] + [f"{len(texts) - 3} more"] * (len(texts) > 3)
