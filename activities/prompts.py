@@ -44,14 +44,20 @@ def drafting_prompt(step: Step, checks: Iterable[str], schema: dict[str, Any] | 
             bullets("A person asks, and this comes first", brief.notes),
             labelled("Your last reply could not be used", step.problem),
             f"This is take {step.candidate + 1}: try a less obvious way." if step.candidate else "",
-            # A weak model whose prompt ends on a list of faults talks about the faults.
-            "Now write it." if brief.unmet and role == "writer" else "",
+            _closing_words(step) if not (patch or schema) else "",
         ),
         schema=PATCH_SCHEMA if patch else schema,
         strict=patch,  # Strict mode refuses most hand-made schemas. The reply is validated either way.
         params=sampling(step, role),
     )
     return prompt.spelling_out_schema() if schema else prompt
+
+
+def _closing_words(step: Step) -> str:
+    """A weak model whose prompt ends on a list of faults talks about the faults, and copies the tags."""
+    if step.kind == "edit":
+        return "Now write the corrected text, with no tags and no comment."
+    return "Now write it." if step.brief.unmet else ""
 
 
 def judge_prompt(step: Step, draft: Draft, criteria: Sequence[Criterion]) -> Prompt:

@@ -36,6 +36,7 @@ def test_unambiguous_verdicts_are_read(reply):
         (verdict()[:-9], "not JSON"),
         (verdict()[:-1] + ', "must_1": {"met": false}}', "not JSON"),
         (f"The draft says:\n```json\n{verdict()}\n```\nwhich is untrue.", "not JSON"),
+        (f"It says <draft-0123abcd>{verdict()}</draft-0123abcd>", "not JSON"),
         (verdict(length={"grade": 5}), "length"),
         ('{"must_1": {"met": true}}', "quality_1"),
         ('{"pass": true, "why": "fine"}', "must_1"),
@@ -64,7 +65,7 @@ def test_no_reply_crashes_the_reader_or_leaves_the_range(value):
 
 def test_only_wrapping_is_taken_off_a_draft():
     assert read_text("```sql\nSELECT 1\n```") == "SELECT 1"
-    assert read_text("<draft-0123abcd>\nHello\n</draft-0123abcd>") == "Hello"
+    assert read_text("Done:\n<draft-0123abcd>\nHello\n</draft-0123abcd>\nAll met.") == "Hello"
     assert read_text("Here:\n```py\nx = 1\n```\nDone.", code_only=True) == "x = 1"
     assert read_text("Here's the corrected function:\n\n\nx = 1", code_only=True) == "x = 1"
     assert read_text("answer:\n  - 1", code_only=True) == "answer:\n  - 1"

@@ -14,7 +14,7 @@ from redraft.core.steps import Mark, Vote
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 _OPENER = re.compile(r"\A(Here['\u2019]s|Here is|Here are|Sure[,!]|Certainly[,!]) [^\n]{1,200}:\s*\n")
 _FENCE = re.compile(r"^```[\w+-]*[ \t]*\r?$", re.MULTILINE)
-_OUR_TAGS = re.compile(r"</?draft-[0-9a-f]{8}>")
+_OPENING_TAG, _CLOSING_TAG = re.compile(r"<draft-[0-9a-f]{8}>"), re.compile(r"</draft-[0-9a-f]{8}>")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
 _STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
@@ -34,7 +34,8 @@ def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evid
 
 def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) -> str:
     """The draft in a reply, less any wrapping. With `code_only`, an opener or prose around a code block is too."""
-    text = _OUR_TAGS.sub("", reply).strip(_INVISIBLE)
+    # A model that copies our tags puts the draft within them, and its chatter outside.
+    text = _CLOSING_TAG.split(_OPENING_TAG.split(reply)[-1])[0].strip(_INVISIBLE)
     fences = [] if keep_fence else list(_FENCE.finditer(text))
     is_one_block = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
     if is_one_block or (code_only and len(fences) > 1):
@@ -54,7 +55,7 @@ def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) 
 def read_json(reply: str) -> Any:
     """The whole reply as JSON. JSON within prose is never picked out: it may be quoted from the draft."""
     try:
-        return parse_json(re.sub(r"\A```\w*|```\Z", "", read_text(reply, keep_fence=True)))
+        return parse_json(re.sub(r"\A```\w*|```\Z", "", reply.strip(_INVISIBLE)))
     except ValueError as error:
         raise UnusableReplyError(f"the reply was not JSON ({error})") from None
 
