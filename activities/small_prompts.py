@@ -9,7 +9,7 @@ from dataclasses import replace
 from redraft.activities.model import Prompt
 from redraft.activities.prompts import bullets, fenced, labelled, paragraphs, sampling
 from redraft.core.drafts import Draft, as_text
-from redraft.core.job import Criterion
+from redraft.core.job import Criterion, Job
 from redraft.core.replies import verdict_schema
 from redraft.core.steps import Step
 
@@ -52,10 +52,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
             stable=_to_write(job.task, [*(criterion.text for criterion in job.criteria), *checks, *brief.notes]),
             params=usual.params,
         )
-    is_criterion = tuple(criterion.text for criterion in job.criteria)
-    problems = [
-        f"Missing: {unmet}" if unmet.startswith(is_criterion) else f"The draft {unmet}" for unmet in brief.unmet
-    ]
+    problems = [_as_problem(unmet, job) for unmet in brief.unmet]
     sale, sign = "Bike for sale, barely used.", "We would like to ask that all visitors please keep the door closed."
     return Prompt(
         system=f"{job.instructions.editor or EDITOR} Reply with only the new draft.",
@@ -96,6 +93,13 @@ def judge_prompt(step: Step, draft: Draft, criterion: Criterion) -> Prompt:
         schema=schema,
         params={"temperature": 0.7 if is_repeat else 0, "max_tokens": 200} | sampling(step, "judge"),
     )
+
+
+def _as_problem(unmet: str, job: Job) -> str:
+    """In the words of the examples. A user's own reason is left as it is."""
+    if unmet.startswith(tuple(criterion.text for criterion in job.criteria)):
+        return f"Missing: {unmet}"
+    return f"The draft {unmet}" if unmet.startswith(("has ", "must ", "is ", "does ", "fails ", "uses ")) else unmet
 
 
 def _to_write(task: str, requirements: list[str]) -> str:
