@@ -22,7 +22,7 @@ from benchmarks.tables import print_table, weighted
 from redraft.activities.prompts import AS_TEXT, WRITER
 from redraft.embedded.ollama import ensure_model
 
-LOCAL_MODEL = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
+LOCAL_MODEL = "local"
 SPLITS = {"tuning": slice(0, 15), "held-out": slice(15, 55)}
 CONCEPTS = 3
 RESAMPLES = 2000
