@@ -1,6 +1,7 @@
 """Every test gets a real Temporal server, and a model endpoint on loopback."""
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -17,6 +18,8 @@ from redraft.testing import ScriptedEndpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A suite that was started in the background ignores Ctrl-C, and the commands that it spawns would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
