@@ -41,7 +41,7 @@ Text = Annotated[str, StringConstraints(pattern=r"\S")]
 class Record(BaseModel):
     """Data that redraft writes itself."""
 
-    model_config = ConfigDict(defer_build=True)  # Most commands use few of the models, so build each on first use.
+    # Not `defer_build`: a late build reads its caller's locals, which can crash Python 3.13.0.
 
 
 class Input(Record):
