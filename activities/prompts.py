@@ -81,9 +81,14 @@ def asked_again(prompt: Prompt, problem: str) -> Prompt:
 
 
 def sampling(step: Step, role: Role) -> dict[str, Any]:
-    """The parameters that the job sets. A reply that was cut off gets more room."""
+    """The parameters that the job sets."""
     params = (getattr(step.job.params, role) or Sampling()).model_dump(exclude_none=True)
-    room = 2**step.failures if "cut off" in step.problem else 1
+    return with_room(params, step.problem, step.failures)
+
+
+def with_room(params: dict[str, Any], problem: str, failures: int) -> dict[str, Any]:
+    """A reply that was cut off is asked for again with more tokens."""
+    room = 2**failures if "cut off" in problem else 1
     return {key: value * room if key.startswith("max_") else value for key, value in params.items()}
 
 

@@ -23,7 +23,7 @@ from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Criterion
 from redraft.core.race import Comparison, Plan, Question, Scoring
 from redraft.core.race_result import GRADES
-from redraft.core.replies import object_schema, read_vote, verdict_schema
+from redraft.core.replies import read_vote, verdict_schema
 from redraft.core.steps import Outcome
 from redraft.settings import Settings
 from redraft.wire import unpack
@@ -100,7 +100,6 @@ async def _grade(asked: Comparison, kit: Toolkit) -> Outcome:
 def _judge_prompt(asked: Comparison, small: bool) -> Prompt:
     """Every candidate is shown alone and in the same place, so that none can gain from its position."""
     params = (SMALL_SAMPLING if small else {}) | asked.params.model_dump(exclude_none=True)
-    room = 2**asked.failures if "cut off" in asked.problem else 1
     prompt = Prompt(
         system=SMALL_JUDGE if small else JUDGE,
         stable=prompts.paragraphs(
@@ -109,8 +108,8 @@ def _judge_prompt(asked: Comparison, small: bool) -> Prompt:
             f"Reference:\n{prompts.fenced(asked.reference)}",
         ),
         fresh=f"Candidate:\n{prompts.fenced(asked.candidate)}",
-        schema=object_schema(**{CRITERION.key: verdict_schema([CRITERION])["properties"][CRITERION.key]}),
-        params={key: value * room if key.startswith("max_") else value for key, value in params.items()},
+        schema=verdict_schema([CRITERION], feedback=False),
+        params=prompts.with_room(params, asked.problem, asked.failures),
     )
     return prompts.asked_again(prompt, asked.problem)
 
