@@ -5,16 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from redraft.activities.commands import Command
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-
-
-@dataclass(frozen=True)
-class Command:
-    folder: Path
-    """What the command's relative paths start from."""
-    draft_file: str
-    copy_files: tuple[str, ...]
 
 
 @dataclass

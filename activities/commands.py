@@ -9,16 +9,30 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
-from redraft.activities.code import Command
 from redraft.core.checks import found
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.job import Checks
 from redraft.core.result import CheckResult
 
 FEEDBACK_BYTES = 1500
 CANNOT_RUN = (126, 127)
 _PASSED_ON = ("LANG", "LC_ALL", "SYSTEMROOT", "PATHEXT")
+
+
+@dataclass(frozen=True)
+class Command:
+    folder: Path
+    """What the command's relative paths start from."""
+    draft_file: str
+    copy_files: tuple[str, ...]
+
+    @classmethod
+    def of(cls, folder: Path, checks: Checks) -> Self:
+        return cls(folder, checks.draft_file, tuple(checks.copy_files))
 
 
 def arguments(line: str, command: Command) -> list[str]:

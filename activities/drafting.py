@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from redraft.activities import prompts, small_prompts
-from redraft.activities.durable import MishapError
+from redraft.activities.durable import LimitedRetryError
 from redraft.activities.functions import call_function, describe_crash, output_of
-from redraft.activities.routes import route_to
+from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape, plain
 from redraft.core.checks import describe_checks
@@ -68,7 +68,7 @@ async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Dra
     try:
         value = await call_function(kit.code, name, main, offered, kit.settings.call_seconds)
     except Exception as error:
-        raise MishapError(f"{name} raised {describe_crash(error)}") from None
+        raise LimitedRetryError(f"{name} raised {describe_crash(error)}") from None
     draft = plain(output_of(value, kit.meter))
     if isinstance(draft, str) and not draft.strip():
         raise UnusableReplyError(f"{name} returned empty text")

@@ -18,15 +18,15 @@ from redraft.core.drafts import clip
 from redraft.core.errors import RedraftError
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
-from redraft.settings import Settings
-from redraft.wire import pack
+from redraft.history.payloads import pack
+from redraft.system.settings import Settings
 
 log = logging.getLogger("redraft.worker")
 
 HEARTBEAT_SECONDS = 1.5
 LINGER_SECONDS = 30
 MAX_BACKOFF_SECONDS = 30
-MAX_MISHAPS = 5
+MAX_LIMITED_TRIES = 5
 
 
 class OutageError(Exception):
@@ -37,7 +37,7 @@ class OutageError(Exception):
         self.wait = wait
 
 
-class MishapError(OutageError):
+class LimitedRetryError(OutageError):
     """A failure that may have been billed, or may never pass. It is retried only a few times."""
 
 
@@ -52,8 +52,12 @@ class Meter(Record):
     in_flight: Usage | None = None
     """What to count if the call under way never reports."""
     failures: int = 0
-    mishaps: int = 0
+    limited_tries: int = 0
     waited: float = 0
+
+    def begin_call(self, estimate: Usage) -> None:
+        """A paid call is about to be sent."""
+        self.in_flight = estimate
 
     def write_off(self) -> None:
         self.usage += self.in_flight or Usage()
@@ -119,7 +123,7 @@ class Durable:
         try:
             raw = pack(await work(meter))
         except Exception as error:
-            meter.waited += (time.monotonic() - started) * (not isinstance(error, MishapError | HandOverError))
+            meter.waited += (time.monotonic() - started) * (not isinstance(error, LimitedRetryError | HandOverError))
             meter.write_off()
             raise self._failure(error, meter) from None  # A chained cause would enter history unredacted.
         if self._settings.keys:
@@ -135,9 +139,9 @@ class Durable:
             backoff = min(0.5 * 2 ** min(meter.failures, 10), MAX_BACKOFF_SECONDS) * random.uniform(0.8, 1.2)
             wait = max(error.wait, backoff)
             meter.failures += 1
-            meter.mishaps += isinstance(error, MishapError)
+            meter.limited_tries += isinstance(error, LimitedRetryError)
             meter.waited += wait
-            if meter.waited <= self._settings.retry_seconds and meter.mishaps < MAX_MISHAPS:
+            if meter.waited <= self._settings.retry_seconds and meter.limited_tries < MAX_LIMITED_TRIES:
                 log.warning("%s: retrying in %.0f s: %s", activity.info().workflow_id, wait, message)
                 return ApplicationError(message, type="Retrying", next_retry_delay=timedelta(seconds=wait))
             asked = f"; it asked for a wait of {error.wait:.0f} s" if error.wait else ""

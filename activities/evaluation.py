@@ -5,9 +5,9 @@ from typing import Any
 
 from redraft.activities import prompts, small_prompts
 from redraft.activities.commands import run_command
-from redraft.activities.durable import MishapError
+from redraft.activities.durable import LimitedRetryError
 from redraft.activities.functions import call_function, describe_crash, number_and_reason
-from redraft.activities.routes import route_to
+from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
 from redraft.core import screening
@@ -37,7 +37,7 @@ async def evaluate_draft(step: Step, kit: Toolkit) -> Outcome:
         try:
             outcome.vote = await _ask_model(step, kit)
         except UnusableReplyError as error:  # Caught here, so that the checks need not run again.
-            outcome.problem = str(error)
+            outcome.reject(error)
     return outcome
 
 
@@ -74,7 +74,7 @@ async def _ask_function(name: str, step: Step, kit: Toolkit) -> tuple[float, str
     try:
         value = await _call_on_draft(name, step, kit, kit.settings.call_seconds)
     except Exception as error:
-        raise MishapError(f"the judge {name} raised {describe_crash(error)}") from None
+        raise LimitedRetryError(f"the judge {name} raised {describe_crash(error)}") from None
     return number_and_reason(value, f"the judge {name}")
 
 

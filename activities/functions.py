@@ -11,10 +11,10 @@ from typing import Any, SupportsFloat
 
 from redraft.activities.code import Code
 from redraft.activities.durable import Meter
-from redraft.activities.routes import Route
+from redraft.activities.providers.routes import Route
 from redraft.core.errors import RedraftError
 from redraft.core.usage import Usage
-from redraft.settings import Endpoint
+from redraft.system.settings import Endpoint
 
 _ALIASES = {"user_prompt": "prompt"}  # pydantic-ai's name for it.
 

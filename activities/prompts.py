@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from redraft.activities.model import Prompt
+from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import Draft, as_text, digest
 from redraft.core.job import Criterion, Role, Sampling
 from redraft.core.patch import PATCH_SCHEMA
@@ -83,12 +83,12 @@ def asked_again(prompt: Prompt, problem: str) -> Prompt:
 def sampling(step: Step, role: Role) -> dict[str, Any]:
     """The parameters that the job sets."""
     params = (getattr(step.job.params, role) or Sampling()).model_dump(exclude_none=True)
-    return with_room(params, step.problem, step.failures)
+    return with_room(params, step.cut_off, step.failures)
 
 
-def with_room(params: dict[str, Any], problem: str, failures: int) -> dict[str, Any]:
+def with_room(params: dict[str, Any], cut_off: bool, failures: int) -> dict[str, Any]:
     """A reply that was cut off is asked for again with more tokens."""
-    room = 2**failures if "cut off" in problem else 1
+    room = 2**failures if cut_off else 1
     return {key: value * room if key.startswith("max_") else value for key, value in params.items()}
 
 

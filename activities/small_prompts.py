@@ -6,8 +6,8 @@ a question, after worked examples. Its editor does best when told only what is w
 
 from dataclasses import replace
 
-from redraft.activities.model import Prompt
 from redraft.activities.prompts import bullets, fenced, labelled, paragraphs, sampling
+from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import Draft, as_text
 from redraft.core.job import Criterion, Job
 from redraft.core.replies import verdict_schema

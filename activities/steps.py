@@ -16,13 +16,13 @@ from redraft.activities.code import Code
 from redraft.activities.drafting import make_draft
 from redraft.activities.durable import Durable, Meter
 from redraft.activities.evaluation import evaluate_draft
-from redraft.activities.model import Caller
+from redraft.activities.providers.model import Caller
 from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.errors import UnusableReplyError
 from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
 from redraft.core.steps import Outcome, Step
-from redraft.settings import Settings
-from redraft.wire import unpack
+from redraft.history.payloads import unpack
+from redraft.system.settings import Settings
 
 CodeFor = Callable[[str], Code | None]
 """The code for the workflow with this ID, or None if this worker should leave that workflow alone."""
@@ -71,7 +71,7 @@ class Steps:
             try:
                 outcome = Outcome() if _has_spent_budget(step, kit.meter) else await action(step, kit)
             except UnusableReplyError as error:
-                outcome = Outcome(problem=str(error))
+                outcome = Outcome().reject(error)
             outcome.problem = outcome.problem and kit.settings.redact(outcome.problem)
             outcome.usage, outcome.searchable = kit.meter.usage, step.first and self._searchable
             return outcome

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from redraft.activities.code import Code
 from redraft.activities.commands import needed_files
 from redraft.activities.durable import Meter
-from redraft.activities.model import Caller
-from redraft.activities.routes import Route, route_to
+from redraft.activities.providers.model import Caller
+from redraft.activities.providers.routes import Route, route_to
 from redraft.activities.values import Shape
 from redraft.core.checks import validate_checks, validate_schema
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-from redraft.settings import Settings
+from redraft.system.settings import Settings
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,9 @@ import psutil
 
 from benchmarks.environments import fresh_home, variables
 from benchmarks.systems.common import MODEL
-from redraft.background import blocking
 from redraft.client.session import close_sessions
 from redraft.embedded.temporal import ensure_temporal
+from redraft.system.threads import blocking
 
 
 class Cluster:

@@ -13,7 +13,7 @@ from statistics import median
 import click
 from playwright.sync_api import Browser, sync_playwright
 
-from redraft.batches.result import BatchResult, BatchRow
+from redraft.core.batch.result import BatchResult, BatchRow
 from redraft.core.job import Job
 from redraft.core.result import CheckResult, Result, Round, Verdict
 from redraft.core.score import score

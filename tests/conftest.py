@@ -9,11 +9,11 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
-from redraft.background import blocking
 from redraft.cli import cli as commands
 from redraft.client.session import close_sessions
 from redraft.embedded import stop_all
 from redraft.embedded.temporal import TEMPORAL
+from redraft.system.threads import blocking
 from redraft.testing import ScriptedEndpoint
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

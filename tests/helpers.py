@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
-from redraft.background import blocking
 from redraft.client.session import get_session
+from redraft.system.threads import blocking
 
 ROOT = Path(__file__).parent.parent
 

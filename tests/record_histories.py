@@ -11,10 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import redraft
-from redraft.background import blocking
 from redraft.client.session import close_sessions
 from redraft.embedded import stop_all
 from redraft.embedded.temporal import DYNAMIC_CONFIG
+from redraft.system.threads import blocking
 from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import ROOT, eventually, history_of, with_client
 from tests.test_race_history import record_race

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.batches.budget import Budget
-from redraft.batches.output import added_names, as_cell
 from redraft.batches.queue import RowQueue
 from redraft.core.job import Limits
 from redraft.core.result import Result
 from redraft.core.usage import Usage
+from redraft.inputs.rows.output import added_names, as_cell
 
 
 def play(queue, fails):

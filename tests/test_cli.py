@@ -9,7 +9,7 @@ import jsonschema
 import pytest
 
 import redraft
-from redraft.jobfile import read_toml
+from redraft.inputs.jobfile import read_toml
 from redraft.testing import Reply
 from tests.helpers import ROOT, eventually
 

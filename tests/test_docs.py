@@ -10,8 +10,8 @@ import pytest
 from redraft import Job, Settings
 from redraft.cli import cli as commands
 from redraft.core.job import Checks, Limits, Models, Sampling
-from redraft.race_recipe import RaceRecipe
-from redraft.recipe import Recipe
+from redraft.inputs.race_recipe import RaceRecipe
+from redraft.inputs.recipe import Recipe
 from tests.helpers import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -75,6 +75,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_key_setting_and_command_is_documented():
     jobs, operating, cli = ((ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("jobs", "operating", "cli"))
+    jobs += (ROOT / "docs" / "checks.md").read_text("utf-8")
     keys = [key for table in (Job, Checks, Limits, Models, Sampling) for key in table.model_fields]
     settings = Settings.model_fields.keys() - {"openai", "endpoints"}
     assert [key for key in keys if not re.search(rf"`\[?{key}\b", jobs)] == []

@@ -6,10 +6,11 @@ from tests.helpers import ROOT
 
 LAYERS = [
     {"core"},
-    {"settings", "wire", "folders", "files", "background", "jobfile", "rows", "testing"},
+    {"system", "history", "testing"},
     {"activities"},
     {"workflows"},
-    {"recipe", "race_recipe", "plugin"},
+    {"inputs"},
+    {"plugin"},
     {"embedded"},
     {"client", "batches"},
     {"reports"},
@@ -22,7 +23,7 @@ HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 def test_no_module_imports_from_a_layer_above_it():
     source = ROOT / "src" / "redraft"
     files = [(path.relative_to(source).parts[0].removesuffix(".py"), path) for path in source.rglob("*.py")]
-    files += [(name, path) for name in ("activities", "workflows") for path in (ROOT / name).glob("*.py")]
+    files += [(name, path) for name in ("activities", "workflows") for path in (ROOT / name).rglob("*.py")]
     upward = [
         (path.name, imported)
         for part, path in files
@@ -33,5 +34,5 @@ def test_no_module_imports_from_a_layer_above_it():
 
 
 def test_the_core_knows_nothing_of_temporal_or_the_network():
-    text = "".join(path.read_text("utf-8") for path in (ROOT / "src" / "redraft" / "core").glob("*.py"))
+    text = "".join(path.read_text("utf-8") for path in (ROOT / "src" / "redraft" / "core").rglob("*.py"))
     assert re.findall(r"(?:import|from) (?:temporalio|openai|asyncio|httpx2|subprocess|pathlib)\b", text) == []

@@ -7,9 +7,9 @@ from email.utils import formatdate
 import pytest
 
 import redraft
-from redraft.activities import model, responses
-from redraft.activities.routes import route_to
-from redraft.settings import Settings
+from redraft.activities.providers import model, responses
+from redraft.activities.providers.routes import route_to
+from redraft.system.settings import Settings
 from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import history_of
 

@@ -9,7 +9,7 @@ import pytest
 from temporalio.worker import Replayer
 
 import redraft
-from redraft.background import blocking
+from redraft.system.threads import blocking
 from redraft.testing import Reply, ScriptedEndpoint
 from redraft.workflows import WORKFLOWS
 from tests.helpers import eventually, history_of

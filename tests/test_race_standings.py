@@ -10,18 +10,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.activities.code import Code
-from redraft.activities.race_types import UnknownTypeError, kind_of, with_type
+from redraft.activities.races.types import UnknownTypeError, kind_of, with_type
 from redraft.activities.values import plain
 from redraft.core.intervals import difference_interval, mean_interval, wilson
-from redraft.core.race import Plan
-from redraft.core.race_result import RaceRun
-from redraft.core.race_standings import standings
+from redraft.core.race.plan import RacePlan
+from redraft.core.race.result import RaceRun
+from redraft.core.race.standings import standings
 from redraft.core.usage import Usage
 
 
 def race(*, inputs=10, **entrants):
     """Each entrant is its price, and the fields of its rows in turn."""
-    plan = Plan(task="Go.", models=list(entrants), judge="j", scorer="s", runs=1, inputs=[{}] * inputs)
+    plan = RacePlan(task="Go.", models=list(entrants), judge="j", scorer="s", runs=1, inputs=[{}] * inputs)
     rows = [
         RaceRun(model=model, input=n, usage=Usage(input_tokens=len(model), usd=usd), seconds=1 / len(model)).model_copy(
             update=fields[n % len(fields)]

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft import InputError
-from redraft.rows import read_rows
-from redraft.rows.grids import read_delimited
-from redraft.rows.objects import from_dicts
+from redraft.inputs.rows import read_rows
+from redraft.inputs.rows.grids import read_delimited
+from redraft.inputs.rows.objects import from_dicts
 
 WANTED = ["sku", "product_name"]
 EXPECTED = [{"sku": "007", "product_name": "café, crème\nbrûlée"}, {"sku": "008", "product_name": "thé"}]
@@ -108,7 +108,7 @@ def test_what_cannot_be_read_is_named(read, name, content, message):
 
 
 def test_too_many_rows_are_refused(monkeypatch):
-    monkeypatch.setattr("redraft.rows.table.MAX_ROWS", 3)
+    monkeypatch.setattr("redraft.inputs.rows.table.MAX_ROWS", 3)
     with pytest.raises(InputError, match="more rows than the limit"):
         from_dicts({"n": n} for n in range(10**9))
 

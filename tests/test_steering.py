@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import redraft
-from redraft.background import blocking
 from redraft.client.session import close_sessions
+from redraft.system.threads import blocking
 from redraft.testing import Reply
 from tests.helpers import eventually, with_client
 

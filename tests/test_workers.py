@@ -15,9 +15,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from temporalio.client import WorkflowFailureError
 
 import redraft
-from redraft.background import blocking
 from redraft.client.session import close_sessions
 from redraft.embedded.temporal import TEMPORAL, ensure_temporal
+from redraft.system.threads import blocking
 from redraft.testing import Reply
 from tests.helpers import ROOT, eventually, history_of, with_client
 

@@ -10,7 +10,7 @@ from temporalio.exceptions import ActivityError, ApplicationError
 
 from redraft.core.errors import RedraftError
 from redraft.core.usage import Usage
-from redraft.wire import pack, unpack
+from redraft.history.payloads import pack, unpack
 
 M = TypeVar("M", bound=BaseModel)
 

@@ -13,11 +13,11 @@ from redraft.core import screening
 from redraft.core.drafts import clip
 from redraft.core.loop import MAX_ASKS
 from redraft.core.names import RUN_MEMO
-from redraft.core.race import BLOCK, Answer, Case, Comparison, Plan, Progress, Question, Scoring, oversize
-from redraft.core.race_result import RaceRun
+from redraft.core.race.plan import BLOCK, Answer, Case, Comparison, Progress, Question, RacePlan, Scoring, oversize
+from redraft.core.race.result import RaceRun
 from redraft.core.steps import Mark, Outcome
 from redraft.core.usage import Usage
-from redraft.wire import pack
+from redraft.history.payloads import pack
 from redraft.workflows.calls import StepFailedError, call_activity
 from redraft.workflows.display import as_markdown
 from redraft.workflows.refine import refine_as_child, refusing
@@ -36,7 +36,7 @@ class Race:
     @workflow.init
     def __init__(self, plan: Any = None, progress: Any = None) -> None:
         with refusing("InvalidRace"):
-            self.plan = Plan.parse(plan)
+            self.plan = RacePlan.parse(plan)
         self.progress = Progress.model_validate(progress or {})
         self._bytes_in_flight = 0
 
@@ -150,7 +150,8 @@ class Race:
             row.judging += outcome.usage
             if outcome.vote:
                 return next(iter(outcome.vote.marks.values()))
-            asked.failures, asked.problem = asked.failures + 1, outcome.problem
+            asked.failures += 1
+            asked.problem, asked.cut_off = outcome.problem, outcome.cut_off
         raise StepFailedError(f"the judge gave no usable verdict in {MAX_ASKS} tries: {asked.problem}", Usage())
 
     async def _score(self, scorer: str, reference: Answer, answer: Answer) -> None:

@@ -18,7 +18,7 @@ from redraft.core.result import Exit, Result
 from redraft.core.state import State
 from redraft.core.steps import Outcome, Step
 from redraft.core.usage import Usage
-from redraft.wire import pack
+from redraft.history.payloads import pack
 from redraft.workflows import display
 from redraft.workflows.calls import TASK_TIMEOUT, StepFailedError, call_activity
 

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from redraft import aio as aio
     from redraft.api import *  # noqa: F403
-    from redraft.batches.result import BatchResult as BatchResult
+    from redraft.core.batch.result import BatchResult as BatchResult
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
     from redraft.core.job import Job as Job
-    from redraft.core.race_result import RaceResult as RaceResult
+    from redraft.core.race.result import RaceResult as RaceResult
     from redraft.core.result import Result as Result
     from redraft.core.result import Round as Round
     from redraft.plugin import RedraftPlugin as RedraftPlugin
-    from redraft.settings import Settings as Settings
+    from redraft.system.settings import Settings as Settings
     from redraft.workflows import refine_as_child as refine_as_child
 
 # Each name is imported on first use, so that `redraft --help` does not wait for Temporal's SDK.
@@ -35,13 +35,13 @@ _MODULES = {
         "calibrate",
         "report",
     ],
-    "batches.result": ["BatchResult"],
+    "core.batch.result": ["BatchResult"],
     "core.errors": ["InputError", "RedraftError"],
     "core.job": ["Job"],
-    "core.race_result": ["RaceResult"],
+    "core.race.result": ["RaceResult"],
     "core.result": ["Result", "Round"],
     "plugin": ["RedraftPlugin"],
-    "settings": ["Settings"],
+    "system.settings": ["Settings"],
     "workflows": ["refine_as_child"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}

@@ -1,11 +1,11 @@
 """The Python API, for `await`. Concurrent calls share one connection and one worker."""
 
-from redraft.background import awaitable
 from redraft.batches import running
 from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
 from redraft.client import deleting, races, runs, steering, stored
 from redraft.reports import writing
+from redraft.system.threads import awaitable
 
 refine = awaitable(runs.refine)
 resume = awaitable(runs.resume)

@@ -1,11 +1,11 @@
 """The Python API, blocking. `redraft.aio` has the same calls for `await`."""
 
-from redraft.background import blocking
 from redraft.batches import running
 from redraft.batches import stored as stored_batches
 from redraft.client import calibrate as calibrating
 from redraft.client import deleting, races, runs, steering, stored
 from redraft.reports import writing
+from redraft.system.threads import blocking
 
 refine = blocking(runs.refine)
 resume = blocking(runs.resume)

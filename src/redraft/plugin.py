@@ -13,11 +13,11 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from redraft.activities.code import Code
 from redraft.activities.durable import HEARTBEAT_SECONDS
-from redraft.activities.model import Caller, ServeLocal
-from redraft.activities.race import RaceSteps
+from redraft.activities.providers.model import Caller, ServeLocal
+from redraft.activities.races.steps import RaceSteps
 from redraft.activities.steps import Steps
-from redraft.race_recipe import code_in
-from redraft.settings import Settings
+from redraft.inputs.race_recipe import code_in
+from redraft.system.settings import Settings
 from redraft.workflows import WORKFLOWS
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from redraft.activities.routes import route_to
+from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import preflight
 from redraft.batches.ledger import opened, path_of
 from redraft.batches.plan import Plan
@@ -15,7 +15,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import Job, Limits, Role
 from redraft.core.schema import Record
 from redraft.core.state import State
-from redraft.settings import Settings
+from redraft.system.settings import Settings
 
 # Generous guesses, in tokens.
 OPEN_ENDED_DRAFT = 1000

@@ -11,11 +11,11 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from redraft import folders
-from redraft.batches.result import BatchResult, BatchRow
+from redraft.core.batch.result import BatchResult, BatchRow
 from redraft.core.drafts import digest
 from redraft.core.errors import InputError
 from redraft.core.result import Result
+from redraft.system import folders
 
 ROW_PREFIX = "batch-row/"
 """Starts the workflow ID of every row, so that a list of runs can leave them out."""

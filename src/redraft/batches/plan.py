@@ -20,9 +20,9 @@ from redraft.core.drafts import digest
 from redraft.core.errors import InputError
 from redraft.core.job import Job, Limits
 from redraft.core.result import Result
-from redraft.recipe import Recipe
-from redraft.rows import Rows, Table, table_of
-from redraft.rows.table import cell_text
+from redraft.inputs.recipe import Recipe
+from redraft.inputs.rows import Rows, Table, table_of
+from redraft.inputs.rows.table import cell_text
 
 log = logging.getLogger("redraft")
 

@@ -13,20 +13,20 @@ from redraft.activities.toolkit import preflight
 from redraft.batches import CONCURRENCY
 from redraft.batches.budget import Budget
 from redraft.batches.ledger import Ledger, locked, opened, path_of
-from redraft.batches.output import added_names, check_output, write_output
 from redraft.batches.plan import Plan
-from redraft.batches.result import BatchResult
 from redraft.batches.runner import OnProgress, Runner
 from redraft.client import records
 from redraft.client.runs import prepare, typed
 from redraft.client.session import get_session, own_settings
 from redraft.client.starting import check_id
+from redraft.core.batch.result import BatchResult
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.core.state import State
-from redraft.recipe import JobFields, JobSource, Recipe
-from redraft.rows import Rows
+from redraft.inputs.recipe import JobFields, JobSource, Recipe
+from redraft.inputs.rows import Rows
+from redraft.inputs.rows.output import added_names, check_output, write_output
 
 log = logging.getLogger("redraft")
 

@@ -4,9 +4,9 @@ import asyncio
 from typing import Any
 
 from redraft.batches.ledger import opened, path_of
-from redraft.batches.result import BatchResult
 from redraft.client.history import read_run
 from redraft.client.session import Session, get_session
+from redraft.core.batch.result import BatchResult
 from redraft.core.result import Result
 
 

@@ -19,8 +19,8 @@ from redraft.cli.printing import print_output, print_table
 from redraft.core.words import count, money
 
 if TYPE_CHECKING:
-    from redraft.batches.result import BatchResult
     from redraft.batches.runner import OnProgress, Progress
+    from redraft.core.batch.result import BatchResult
 
 QUIET_SECONDS = 10
 """Between lines of progress without a terminal, and between rows' warnings."""
@@ -100,11 +100,11 @@ def summary(result: "BatchResult") -> Iterator[str]:
 
 def _print_forecast(as_json: bool, job: Path, rows: Path, fresh: bool, variables: dict[str, str], **flags: Any) -> None:
     from redraft.batches.forecast import forecast
-    from redraft.batches.output import check_output
     from redraft.batches.plan import Plan
     from redraft.core.drafts import as_text
     from redraft.core.job import Limits
-    from redraft.recipe import JobFields, Recipe
+    from redraft.inputs.recipe import JobFields, Recipe
+    from redraft.inputs.rows.output import check_output
 
     recipe = Recipe.of(job, **{key: flags[key] for key in flags if key in JobFields.__annotations__})
     plan = Plan.of(recipe, rows, variables, flags.get("limit"), flags.get("task_queue"))

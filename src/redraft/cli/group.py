@@ -63,8 +63,8 @@ class Commands(click.Group):
             if progress.run_id:
                 say(f"\nInterrupted. To carry on, repeat the command, or: redraft resume {progress.run_id}")
             if is_terminated:
-                from redraft.background import blocking
                 from redraft.client.session import close_sessions
+                from redraft.system.threads import blocking
 
                 blocking(close_sessions)(finish_calls=True)
             sys.exit(128 + (signal.SIGTERM if is_terminated else signal.SIGINT))

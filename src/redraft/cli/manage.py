@@ -22,8 +22,8 @@ from redraft.core.words import count
 @options.as_json
 def list_runs(limit: int, status: str | None, as_json: bool) -> None:
     """List the unfinished and the latest runs."""
-    from redraft.background import blocking
     from redraft.client import stored
+    from redraft.system.threads import blocking
 
     runs = blocking(stored.list_runs)(limit, status)
     if as_json:
@@ -50,12 +50,12 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 @options.as_json
 def show(id: str, diff: bool, as_json: bool) -> None:
     """Show a run's rounds: each draft, and what the checks and the judge said."""
-    from redraft.background import blocking
     from redraft.batches.stored import load_batch
     from redraft.client import races, stored
     from redraft.core.drafts import as_text
     from redraft.reports.diff import bases
     from redraft.reports.words import mark
+    from redraft.system.threads import blocking
 
     if batch := blocking(load_batch)(id):
         return print_batch(batch, as_json)
@@ -110,8 +110,8 @@ def accept(id: str, as_json: bool) -> None:
 def stop(id: str, as_json: bool) -> None:
     """End an unfinished run, and print its best draft."""
     from redraft import api
-    from redraft.background import blocking
     from redraft.client.races import stop_race
+    from redraft.system.threads import blocking
 
     if is_race(id):
         print_race(blocking(stop_race)(id), as_json)
@@ -128,8 +128,8 @@ def delete(ids: tuple[str, ...], older_than: timedelta | None) -> None:
     """Remove stored runs for good."""
     if not ids and older_than is None:
         raise click.UsageError("Give the IDs of runs, or --older-than.")
-    from redraft.background import blocking
     from redraft.client import deleting
+    from redraft.system.threads import blocking
 
     deleted = blocking(deleting.delete)(*ids, older_than=older_than)
     say(f"Deleted {count(len(deleted), 'run')}.")

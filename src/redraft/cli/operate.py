@@ -32,8 +32,8 @@ def worker(task_queue: str, jobs: tuple[Path, ...]) -> None:
 @click.option("--limit", default=100, show_default=True, type=click.IntRange(1), help="How many executions.")
 def replay(limit: int) -> None:
     """Replay recent runs against the installed code, before an upgrade."""
-    from redraft.background import blocking
     from redraft.client import replay
+    from redraft.system.threads import blocking
 
     failures = blocking(replay.replay)(limit)
     broken = {name: failure for name, failure in failures.items() if failure}
@@ -47,8 +47,8 @@ def replay(limit: int) -> None:
 @click.argument("id", required=False)
 def ui(id: str | None) -> None:
     """Print the address of the Temporal UI and, in a terminal, open it."""
-    from redraft.background import blocking
     from redraft.client.session import get_session
+    from redraft.system.threads import blocking
 
     connection = blocking(get_session)().connection
     if not (url := connection.link(id) if id else connection.ui_url):

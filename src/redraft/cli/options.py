@@ -32,7 +32,7 @@ def parse_age(_context: click.Context, _option: click.Parameter, age: str | None
 
 def read_draft(path: Path | None) -> str | None:
     from redraft.core.drafts import MAX_BYTES
-    from redraft.files import read_text
+    from redraft.system.files import read_text
 
     return read_text(path, MAX_BYTES) if path else None
 

@@ -12,7 +12,7 @@ from redraft.cli.printing import print_output, print_table
 from redraft.core.words import money
 
 if TYPE_CHECKING:
-    from redraft.core.race_result import Entrant, Measure, RaceResult, RaceRun
+    from redraft.core.race.result import Entrant, Measure, RaceResult, RaceRun
 
 SHOWN_CHARS = 60
 
@@ -43,11 +43,11 @@ def race(
     judge = "large"
     runs = 3
     """
-    from redraft.background import blocking
     from redraft.client.races import race_recipe
     from redraft.client.session import own_settings
     from redraft.client.starting import Attach
-    from redraft.race_recipe import RaceRecipe
+    from redraft.inputs.race_recipe import RaceRecipe
+    from redraft.system.threads import blocking
 
     recipe = RaceRecipe.of(file, concurrency=concurrency)
     plan = recipe.plan(variables, rows, None, own_settings().default_model)
@@ -55,8 +55,8 @@ def race(
 
 
 def is_race(id: str) -> bool:
-    from redraft.background import blocking
     from redraft.client import races
+    from redraft.system.threads import blocking
 
     return blocking(races.is_race)(id)
 

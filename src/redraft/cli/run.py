@@ -11,7 +11,7 @@ from redraft.cli.group import say
 from redraft.cli.printing import finish, print_result, print_round
 from redraft.cli.race import finish_race, is_race, print_run
 from redraft.core.errors import InputError
-from redraft.files import reason
+from redraft.system.files import reason
 
 PACKAGED = Path(__file__).parent
 
@@ -24,11 +24,11 @@ def demo(model: str | None, as_json: bool) -> None:
 
     With no model configured, it downloads a small open one and runs it on this computer.
     """
-    from redraft.background import blocking
     from redraft.client.runs import refine_recipe
     from redraft.client.starting import Attach
-    from redraft.recipe import Recipe
-    from redraft.settings import Settings
+    from redraft.inputs.recipe import Recipe
+    from redraft.system.settings import Settings
+    from redraft.system.threads import blocking
 
     model = model or Settings.from_env().default_model or "local"
     recipe = Recipe.of(PACKAGED / "demo.toml", model=model)
@@ -85,10 +85,10 @@ def run(
     """
     if not (file or start or flags["task"]):
         raise click.UsageError("Give a job file, or --task and --must. `redraft init JOB.toml` writes a job file.")
-    from redraft.background import blocking
     from redraft.client.runs import refine_recipe
     from redraft.client.starting import Attach
-    from redraft.recipe import Recipe
+    from redraft.inputs.recipe import Recipe
+    from redraft.system.threads import blocking
 
     recipe = Recipe.of(file, start=start, **options.given(flags))
     finish(blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round), as_json)
@@ -108,9 +108,9 @@ def resume(id: str, as_json: bool, **flags: Any) -> None:
     any other finished run that is given --max-rounds.
     """
     from redraft import api
-    from redraft.background import blocking
     from redraft.batches.running import last_call
     from redraft.client.races import resume_race
+    from redraft.system.threads import blocking
 
     if call := last_call(id):
         if options.given(flags):

@@ -1,1 +1,1 @@
-"""Starting, following and managing runs. Everything here runs on the engine loop (see `redraft.background`)."""
+"""Starting, following and managing runs. Everything here runs on the engine loop (see `redraft.system.threads`)."""

@@ -22,8 +22,8 @@ from redraft.core.names import CALIBRATION_PREFIX
 from redraft.core.result import EXIT_MEANINGS, Result
 from redraft.core.score import extreme, score
 from redraft.core.usage import Usage
-from redraft.recipe import JobFields, JobSource, Recipe
-from redraft.rows import Rows, Table, table_of
+from redraft.inputs.recipe import JobFields, JobSource, Recipe
+from redraft.inputs.rows import Rows, Table, table_of
 
 MAX_REPEATS = 20
 

@@ -13,7 +13,7 @@ from temporalio.envconfig import ClientConfig
 
 from redraft.core.errors import InputError, RedraftError
 from redraft.embedded.temporal import ensure_temporal
-from redraft.settings import Settings
+from redraft.system.settings import Settings
 
 # The SDK logs each retry with a stack trace, which Python would print in a program that has set up no logging.
 logging.getLogger("temporalio").addHandler(logging.NullHandler())

@@ -20,7 +20,7 @@ from redraft.core.result import Exit, Result, Round
 from redraft.core.state import State
 from redraft.core.steps import Outcome, Step
 from redraft.core.usage import Usage
-from redraft.wire import unpack
+from redraft.history.payloads import unpack
 
 
 async def read_run(client: Client, id: str) -> "RunHistory":

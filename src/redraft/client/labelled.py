@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError
-from redraft.rows.table import Table
+from redraft.inputs.rows.table import Table
 
 _PASS = ("pass", "passed", "good", "ok", "yes", "y", "true", "1", "accept", "accepted", "approved", "✓", "✔", "✅")
 _FAIL = ("fail", "failed", "bad", "no", "n", "false", "0", "reject", "rejected", "✗", "✘", "❌")

@@ -8,16 +8,16 @@ from temporalio.common import RawValue
 from redraft.client.history import json_of
 from redraft.core.errors import InputError
 from redraft.core.names import RUN_MEMO
-from redraft.core.race import Answer, Plan
-from redraft.core.race_result import RaceResult, RaceRun, Status
-from redraft.core.race_standings import standings
-from redraft.wire import unpack
+from redraft.core.race.plan import Answer, RacePlan
+from redraft.core.race.result import RaceResult, RaceRun, Status
+from redraft.core.race.standings import standings
+from redraft.history.payloads import unpack
 
 
 class RaceHistory:
     def __init__(self, id: str) -> None:
         self.id = id
-        self.plan: Plan | None = None
+        self.plan: RacePlan | None = None
         self.finished: list[Answer] = []
         self._status: Status = "unfinished"
         self._error: str | None = None
@@ -31,7 +31,7 @@ class RaceHistory:
         match kind.removesuffix("_event_attributes"):
             case "workflow_execution_started" if self.plan is None:
                 try:
-                    self.plan = Plan.parse(next(map(json_of, facts.input.payloads), None))
+                    self.plan = RacePlan.parse(next(map(json_of, facts.input.payloads), None))
                 except InputError as error:
                     raise InputError(f"the race '{self.id}' was started with an invalid plan: {error}") from None
             case "activity_task_scheduled" if facts.activity_type.name == "redraft.think":

@@ -8,8 +8,8 @@ from typing import Any, Unpack
 from pydantic import ValidationError
 
 from redraft.activities.code import Code
-from redraft.activities.race import preflight_race
-from redraft.activities.race_types import UnknownTypeError, with_type
+from redraft.activities.races.steps import preflight_race
+from redraft.activities.races.types import UnknownTypeError, with_type
 from redraft.client import records
 from redraft.client.history import events_of
 from redraft.client.race_history import RaceHistory
@@ -19,10 +19,10 @@ from redraft.client.steering import answering
 from redraft.client.watching import explaining_delays, wait_for_end
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError
-from redraft.core.race import CONCURRENCY, Plan
-from redraft.core.race_result import RaceResult, RaceRun
-from redraft.race_recipe import RaceFields, RaceRecipe, RaceSource
-from redraft.rows import Rows
+from redraft.core.race.plan import CONCURRENCY, RacePlan
+from redraft.core.race.result import RaceResult, RaceRun
+from redraft.inputs.race_recipe import RaceFields, RaceRecipe, RaceSource
+from redraft.inputs.rows import Rows
 
 log = logging.getLogger("redraft")
 
@@ -59,7 +59,7 @@ async def race(
 
 
 async def race_recipe(
-    recipe: RaceRecipe, plan: Plan, id: str | Attach | None, task_queue: str | None, on_run: OnRun | None
+    recipe: RaceRecipe, plan: RacePlan, id: str | Attach | None, task_queue: str | None, on_run: OnRun | None
 ) -> RaceResult:
     code = code_for(recipe, hosted=not task_queue)
     if task_queue:
@@ -117,7 +117,7 @@ async def is_race(id: str) -> bool:
     return run is not None and run.workflow_type == "Race"
 
 
-async def _see_through(session: Session, place: Place, plan: Plan, on_run: OnRun | None) -> RaceHistory:
+async def _see_through(session: Session, place: Place, plan: RacePlan, on_run: OnRun | None) -> RaceHistory:
     id, queue, code = place
     told = 0
 
@@ -146,6 +146,6 @@ async def _read(session: Session, id: str) -> RaceHistory:
     return history
 
 
-def _fingerprint(plan: Plan) -> str:
+def _fingerprint(plan: RacePlan) -> str:
     """How many runs go at once does not make it another race."""
     return fingerprint(plan.model_copy(update={"concurrency": CONCURRENCY}))

@@ -29,7 +29,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.result import Result
 from redraft.core.state import State
-from redraft.recipe import ROLES, JobFields, JobSource, Recipe
+from redraft.inputs.recipe import ROLES, JobFields, JobSource, Recipe
 
 log = logging.getLogger("redraft")
 

@@ -18,13 +18,13 @@ from typing import TYPE_CHECKING, TypeVar
 from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError, RPCStatusCode
 
-from redraft.background import blocking, code_loop
 from redraft.batches import ledger
 from redraft.client.connection import Connection, connect
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.names import WORKFLOW_TYPES
 from redraft.embedded.temporal import ensure_temporal
-from redraft.settings import Settings
+from redraft.system.settings import Settings
+from redraft.system.threads import blocking, code_loop
 
 if TYPE_CHECKING:
     from temporalio.worker import Worker

@@ -14,7 +14,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from redraft.activities.code import Code
-from redraft.activities.routes import Route, is_local
+from redraft.activities.providers.routes import Route, is_local
 from redraft.client import records
 from redraft.client.session import Session, is_hosted
 from redraft.client.watching import say_if_retrying
@@ -25,8 +25,8 @@ from redraft.core.names import ABOUT_MEMO
 from redraft.core.schema import Record
 from redraft.core.state import State
 from redraft.embedded.ollama import ensure_model
-from redraft.recipe import Recipe
-from redraft.wire import pack
+from redraft.history.payloads import pack
+from redraft.inputs.recipe import Recipe
 from redraft.workflows import display
 from redraft.workflows.calls import TASK_TIMEOUT
 

@@ -17,7 +17,7 @@ from redraft.core.drafts import parse_json
 from redraft.core.errors import InputError
 from redraft.core.result import Result
 from redraft.core.steering import Steering
-from redraft.wire import pack
+from redraft.history.payloads import pack
 
 WAIT_FOR_WORKER_SECONDS = 0.7
 

@@ -11,12 +11,12 @@ from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from redraft.activities.code import Code
-from redraft.background import code_loop
 from redraft.client.connection import connect
 from redraft.core.names import STANDING_QUEUE
 from redraft.embedded.ollama import ensure_model
 from redraft.plugin import RedraftPlugin
-from redraft.settings import Settings
+from redraft.system.settings import Settings
+from redraft.system.threads import code_loop
 
 log = logging.getLogger("redraft")
 

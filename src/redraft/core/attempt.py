@@ -24,6 +24,7 @@ class Attempt(Record):
     failures: int = 0
     """Unusable replies in a row."""
     problem: str = ""
+    cut_off: bool = False
 
     checks: list[CheckResult] | None = None
     has_remarks: bool = False
@@ -34,7 +35,7 @@ class Attempt(Record):
 
     def take(self, step: Step, outcome: Outcome) -> None:
         """Add what a step found."""
-        self.problem = outcome.problem
+        self.problem, self.cut_off = outcome.problem, outcome.cut_off
         self.failures = self.failures + 1 if outcome.problem else 0
         if outcome.draft is not None:
             self.draft = outcome.draft

@@ -1,5 +1,6 @@
 """The built-in checks."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice
@@ -9,8 +10,19 @@ from redraft.core.drafts import Draft, as_text, clip, parse_json
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Checks
 from redraft.core.result import CheckResult
+from redraft.core.variables import Lookup, fill
 
 # `regex` and `jsonschema` are imported where they are used: most jobs need neither, and every command pays for imports.
+
+_FILLED_CHECKS = ("min_words", "max_words", "min_chars", "max_chars", "contains", "excludes", "json_schema")
+
+
+def fill_checks(table: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
+    """Fill variables into the `[checks]` table, but never into the keys that name code."""
+    filled = {key: fill(value, lookup) if key in _FILLED_CHECKS else value for key, value in table.items()}
+    if "matches" in table:
+        filled["matches"] = fill(table["matches"], lambda name: re.escape(lookup(name)))
+    return filled
 
 
 def run_checks(checks: Checks, draft: Draft) -> Iterator[CheckResult]:

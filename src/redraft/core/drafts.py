@@ -9,6 +9,8 @@ import jiter
 Draft = Any
 
 MAX_BYTES = 400 * 1024
+MAX_ESCAPED_BYTES = 480 * 1024
+"""A draft travels as JSON, where a line break takes two bytes and a control character six."""
 
 
 def as_text(draft: Draft) -> str:
@@ -28,6 +30,8 @@ def within_limit(draft: Draft) -> Draft:
     """Return `draft`, or raise a `ValueError` if it is too large to store."""
     if (count := size(draft)) > MAX_BYTES:
         raise ValueError(f"is {-(-count // 1024):,} KB; the limit is {MAX_BYTES // 1024} KB")
+    if (count := len(as_text([draft]).encode())) > MAX_ESCAPED_BYTES:
+        raise ValueError(f"is {count // 1024:,} KB once escaped as JSON; the limit is {MAX_ESCAPED_BYTES // 1024} KB")
     return draft
 
 

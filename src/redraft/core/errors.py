@@ -2,7 +2,7 @@
 
 
 class RedraftError(Exception):
-    """Something went wrong that trying again will not mend."""
+    """Something went wrong that trying again will not fix."""
 
 
 class InputError(RedraftError, ValueError):
@@ -11,3 +11,7 @@ class InputError(RedraftError, ValueError):
 
 class UnusableReplyError(RedraftError):
     """A reply arrived, but it is not a draft or a verdict. The message can be shown to the model."""
+
+
+class CutOffError(UnusableReplyError):
+    """The reply ended before it was whole, so it is asked for again with more room."""

@@ -3,19 +3,19 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, WithJsonSchema, model_validator
 
-from redraft.core.drafts import MAX_BYTES, within_limit
-from redraft.core.schema import Input, Many, Text
+from redraft.core.drafts import within_limit
+from redraft.core.schema import Input, Many, Text, is_stored
 
 MAX_CRITERIA = 100
 MAX_ROUNDS = 1000
-# One step carries the job and a draft. These keep a round's steps under Temporal's limits on a payload (2 MiB),
-# a message (4 MiB) and a history (50 MiB).
+# A run's state holds the job and two drafts, and must fit in one Temporal payload (2 MiB).
 MAX_JOB_BYTES = 1024 * 1024
-MAX_MESSAGE_BYTES = 3600 * 1024
 MAX_CANDIDATES = 4
 MAX_PANEL = 7
+CODE_KEYS = ("python", "command", "draft_file", "copy_files")
+"""The keys of `[checks]` that name code. A worker reads them from its own job files."""
 
 Role = Literal["writer", "editor", "judge"]
 Count = Annotated[int, Field(ge=0)]
@@ -28,7 +28,7 @@ def _shorthand(table: type[Input], key: str) -> BeforeValidator:
     )
 
 
-class Table(Input):
+class Section(Input):
     """A part of a job. TOML makes it easy to put a key under the wrong heading, so the hint looks in all of them."""
 
     @classmethod
@@ -54,7 +54,7 @@ class PythonCheck(Input):
     pass_at: float = Field(default=1, gt=0, le=1, description="The least number that passes.")
 
 
-class Checks(Table):
+class Checks(Section):
     """Code that runs before the judge. All must pass."""
 
     min_words: Count | None = Field(default=None, description="The fewest words, split at white space.")
@@ -84,7 +84,9 @@ class Checks(Table):
         return all(bound is None for bound in bounds) and not any(lists)
 
     @model_validator(mode="after")
-    def _can_pass(self) -> Self:
+    def _can_pass(self, info: ValidationInfo) -> Self:
+        if is_stored(info):
+            return self
         for unit in ("words", "chars"):
             least, most = getattr(self, f"min_{unit}"), getattr(self, f"max_{unit}")
             if most is not None and (least or 0) > most:
@@ -94,7 +96,7 @@ class Checks(Table):
         return self
 
 
-class Models(Table):
+class Models(Section):
     """Each defaults to the worker's REDRAFT_MODEL."""
 
     writer: Text | None = Field(default=None, description="Writes the first draft.")
@@ -147,7 +149,7 @@ class Params(Input):
     judge: Sampling | None = None
 
 
-class Limits(Table):
+class Limits(Section):
     """All off unless set."""
 
     tokens: int | None = Field(default=None, gt=0, description="No call starts once this many tokens are spent.")
@@ -166,7 +168,7 @@ class Criterion(NamedTuple):
         return self.weight is None
 
 
-class Job(Table):
+class Job(Section):
     """What to write and how to score it. Only `task` or `start`, and something to score by, are required."""
 
     task: Annotated[str, AfterValidator(within_limit)] = Field(default="", description="What to write.")
@@ -226,7 +228,9 @@ class Job(Table):
         return self.parse({key: getattr(self, key) for key in self.model_fields_set} | changes)
 
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _can_run(self, info: ValidationInfo) -> Self:
+        if is_stored(info):
+            return self
         if not self.task.strip() and self.start is None and not self.functions.writer:
             raise ValueError("the job needs a task, or a draft to start from")
         if not self.criteria and self.checks.is_empty and not self.functions.judge:
@@ -243,7 +247,6 @@ class Job(Table):
             )
         if len(self.models.panel) > MAX_PANEL:
             raise ValueError(f"the panel has {len(self.models.panel)} seats; the limit is {MAX_PANEL}")
-        room = min(MAX_JOB_BYTES, MAX_MESSAGE_BYTES // self.candidates - MAX_BYTES)
-        if len(self.model_dump_json(exclude={"start"}).encode()) > room:
-            raise ValueError(f"the job is larger than the limit of {room // 1024:,} KB")
+        if len(self.model_dump_json(exclude_defaults=True).encode()) > MAX_JOB_BYTES:
+            raise ValueError(f"the job is larger than the limit of {MAX_JOB_BYTES // 1024:,} KB")
         return self

@@ -186,6 +186,7 @@ def _step(state: State, attempt: Attempt, **fields: Any) -> Step:
         candidate=attempt.candidate,
         failures=attempt.failures,
         problem=attempt.problem,
+        cut_off=attempt.cut_off,
         first=not state.has_started,
         spent=state.spent if limits.tokens or limits.usd else None,
         previous=state.rounds[-1] if state.rounds else None,

@@ -11,6 +11,9 @@ from pydantic import (
     GetJsonSchemaHandler,
     StringConstraints,
     ValidationError,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    field_validator,
     model_validator,
 )
 from pydantic_core import CoreSchema
@@ -18,6 +21,8 @@ from pydantic_core import CoreSchema
 from redraft.core.errors import InputError
 
 T = TypeVar("T")
+
+_STORED = "stored"
 
 
 class _OrOneItem:
@@ -43,6 +48,16 @@ class Record(BaseModel):
 
     # Not `defer_build`: a late build reads its caller's locals, which can crash Python 3.13.0.
 
+    @classmethod
+    def load(cls, data: Any) -> Self:
+        """Read stored data. It met the rules of its day, so today's rules for users' input are not applied to it."""
+        return cls.model_validate(data, context=_STORED)
+
+
+def is_stored(info: ValidationInfo) -> bool:
+    """A model validator of an `Input` must let stored data through."""
+    return info.context == _STORED
+
 
 class Input(Record):
     """Data that a user writes: an unknown key is an error."""
@@ -63,11 +78,24 @@ class Input(Record):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := data.keys() - cls.model_fields.keys()):
-            key = min(map(str, unknown))
-            raise ValueError(f"unknown key '{key}'. {cls.hint_for(key)}")
-        return data
+    def _refuse_unknown_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        unknown = data.keys() - cls.model_fields.keys() if isinstance(data, dict) else None
+        if not unknown:
+            return data
+        if is_stored(info):
+            return {key: value for key, value in data.items() if key not in unknown}
+        key = min(map(str, unknown))
+        raise ValueError(f"unknown key '{key}'. {cls.hint_for(key)}")
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _keep_stored_values(cls, value: Any, validate: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        try:
+            return validate(value)
+        except ValidationError:
+            if is_stored(info):
+                return value
+            raise
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -50,9 +50,8 @@ class State(Record):
         if job.start is not None and not is_blank:
             state.unfinished = Attempt(round=0, draft=job.start)
             state.remember(state.unfinished)
-            state.job = without_start(job)
         elif is_blank:
-            state.job = job.but(start=None)
+            state.job = job.model_copy(update={"start": None})
         return state
 
     def remember(self, attempt: Attempt) -> None:
@@ -81,9 +80,3 @@ class State(Record):
             rounds=rounds,
             usage=self.usage,
         )
-
-
-def without_start(job: Job) -> Job:
-    """Every step carries the job, so a long starting text is cut to an empty one, which still says "given text"."""
-    start = job.start
-    return job.but(start=type(start)()) if isinstance(start, str | list | dict) else job

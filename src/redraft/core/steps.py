@@ -1,10 +1,11 @@
 """What the workflow asks of an activity, and what comes back. Both are stored in history."""
 
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from redraft.core.drafts import Draft
+from redraft.core.errors import CutOffError, UnusableReplyError
 from redraft.core.job import Job
 from redraft.core.result import CheckResult, Round
 from redraft.core.schema import Record
@@ -57,6 +58,8 @@ class Step(Record):
     failures: int = 0
     problem: str = ""
     """What was wrong with the last of `failures` unusable replies."""
+    cut_off: bool = False
+    """That reply was cut off."""
 
     first: bool = False
     """Make sure that the worker can do the whole job before anything is paid for."""
@@ -76,6 +79,7 @@ class Outcome(Record):
     draft: Draft = None
     problem: str = ""
     """Why the reply was unusable."""
+    cut_off: bool = False
     checks: list[CheckResult] | None = None
     has_remarks: bool = False
     vote: Vote | None = None
@@ -84,3 +88,8 @@ class Outcome(Record):
     usage: Usage = Field(default_factory=Usage)
     searchable: bool = False
     """The cluster has redraft's search attributes. Only a first step reports this."""
+
+    def reject(self, error: UnusableReplyError) -> Self:
+        """Note that the reply was unusable."""
+        self.problem, self.cut_off = str(error), isinstance(error, CutOffError)
+        return self

@@ -14,9 +14,9 @@ from pathlib import Path
 
 import psutil
 
-from redraft import folders
 from redraft.core.errors import RedraftError
 from redraft.embedded.programs import exclusive, program
+from redraft.system import folders
 
 log = logging.getLogger("redraft")
 

@@ -9,10 +9,10 @@ from contextlib import closing
 from pathlib import Path
 from typing import BinaryIO
 
-from redraft import folders
 from redraft.core.errors import InputError, RedraftError
 from redraft.embedded.daemon import HOST, Daemon
 from redraft.embedded.programs import exclusive
+from redraft.system import folders
 
 log = logging.getLogger("redraft")
 

@@ -7,8 +7,8 @@ import shutil
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from redraft import folders
 from redraft.core.errors import RedraftError
+from redraft.system import folders
 
 log = logging.getLogger("redraft")
 

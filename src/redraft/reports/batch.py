@@ -1,6 +1,6 @@
 """The page of a batch."""
 
-from redraft.batches.result import BatchResult, BatchRow
+from redraft.core.batch.result import BatchResult, BatchRow
 from redraft.core.drafts import as_text
 from redraft.core.result import EXIT_MEANINGS
 from redraft.reports import batch_findings as figures

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from redraft.batches.result import BatchResult
+from redraft.core.batch.result import BatchResult
 from redraft.core.result import Round
 from redraft.core.score import TOP_GRADE
 from redraft.core.words import count

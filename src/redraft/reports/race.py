@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from redraft.core.drafts import as_text
-from redraft.core.race_result import GRADES, RANGES, Measure, RaceResult, RaceRun
+from redraft.core.race.result import GRADES, RANGES, Measure, RaceResult, RaceRun
 from redraft.core.words import money
 from redraft.reports.charts import Axis
 from redraft.reports.findings import Finding

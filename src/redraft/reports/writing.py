@@ -10,7 +10,7 @@ from redraft.client.history import read_run
 from redraft.client.session import get_session
 from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
-from redraft.files import reason, replacing
+from redraft.system.files import reason, replacing
 
 
 async def report(id: str, out: str | os.PathLike[str]) -> Path:

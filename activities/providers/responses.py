@@ -8,9 +8,9 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from redraft.activities.durable import OutageError
-from redraft.activities.routes import Route
+from redraft.activities.providers.routes import Route
 from redraft.core.drafts import as_text, clip, parse_json
-from redraft.core.errors import RedraftError, UnusableReplyError
+from redraft.core.errors import CutOffError, RedraftError, UnusableReplyError
 from redraft.core.usage import Usage
 
 CHARS_PER_TOKEN = 4
@@ -102,7 +102,7 @@ def content_of(choice: Mapping[str, Any], prompt: str, wants_json: bool) -> str:
     if message.get("refusal") or finish == "content_filter":
         raise UnusableReplyError(f"the model refused: {clip(str(message.get('refusal') or 'content filter'), 200)}")
     if finish in ("length", "max_tokens", "error", "abort", "insufficient_system_resource"):
-        raise UnusableReplyError(f"the reply was cut off ({finish})")
+        raise CutOffError(f"the reply was cut off ({finish})")
     content = message.get("content") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if part.get("type") == "text")

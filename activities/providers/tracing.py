@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 from redraft.activities.durable import Meter
-from redraft.activities.routes import Route
-from redraft.settings import Settings
+from redraft.activities.providers.routes import Route
+from redraft.system.settings import Settings
 
 
 @contextmanager

@@ -1,20 +1,14 @@
-"""Reading TOML files, and the Python files that they name."""
+"""Reading TOML files, and the schemas that they name."""
 
-import hashlib
-import importlib.util
 import re
-import sys
 import tomllib
 from contextlib import suppress
-from functools import cache, reduce
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from redraft.core.drafts import parse_json
 from redraft.core.errors import InputError
-from redraft.core.schema import suggest
-from redraft.files import read_text, unfenced
+from redraft.system.files import read_text, unfenced
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 _DATA_KEYS = ("start", "output", "json_schema", "variables")  # Their keys are the user's own.
@@ -42,38 +36,6 @@ def read_schema(source: str, folder: Path) -> Any:
         raise
     except ValueError as error:
         raise InputError(f"the schema {source[:60]} is not valid JSON: {error}") from None
-
-
-def load_object(name: str, folder: Path) -> tuple[Any, Path]:
-    """The object that `file.py:name` names, and its file."""
-    file, _, attribute = name.rpartition(":")
-    if not file.endswith(".py"):
-        raise InputError(f"'{name}' should name a file and something in it, as in checks.py:no_cliches")
-    path = (folder / file).resolve()
-    if not path.is_file():
-        raise InputError(f"'{name}' cannot be loaded: there is no file {path}")
-    module = _load_module(path, path.read_bytes())
-    try:
-        return reduce(getattr, attribute.split("."), module), path
-    except AttributeError:
-        public = (key for key in vars(module) if not key.startswith("_"))
-        raise InputError(f"{path} has no '{attribute}'. {suggest(attribute, public)}") from None
-
-
-@cache
-def _load_module(path: Path, source: bytes) -> ModuleType:
-    # Under a name of its own, so that two folders can each have a checks.py, and an edited file loads afresh.
-    name = f"_redraft_{hashlib.sha256(bytes(path) + source).hexdigest()[:8]}_{path.stem}"
-    spec = importlib.util.spec_from_file_location(name, path)
-    assert spec
-    module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))  # So that it can import its neighbours.
-    try:
-        exec(compile(source, path, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{path} cannot be loaded: {type(error).__name__}: {error}") from None
-    return module
 
 
 def _fold_keys(value: Any, path: Path) -> Any:

@@ -12,21 +12,21 @@ from temporalio.common import RawValue
 from redraft.activities import prompts
 from redraft.activities.code import Code, not_here
 from redraft.activities.functions import call_function, callable_of
-from redraft.activities.model import Prompt
-from redraft.activities.race_thinking import build, hints_of, think, wants_route
-from redraft.activities.race_types import UnknownTypeError, with_type
-from redraft.activities.routes import Route, route_to
+from redraft.activities.providers.prompt import Prompt
+from redraft.activities.providers.routes import Route, route_to
+from redraft.activities.races.thinking import build, hints_of, think, wants_route
+from redraft.activities.races.types import UnknownTypeError, with_type
 from redraft.activities.steps import Steps
 from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.drafts import parse_json
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Criterion
-from redraft.core.race import Comparison, Plan, Question, Scoring
-from redraft.core.race_result import GRADES
+from redraft.core.race.plan import Comparison, Question, RacePlan, Scoring
+from redraft.core.race.result import GRADES
 from redraft.core.replies import read_vote, verdict_schema
 from redraft.core.steps import Outcome
-from redraft.settings import Settings
-from redraft.wire import unpack
+from redraft.history.payloads import unpack
+from redraft.system.settings import Settings
 
 CRITERION = Criterion("comparison", "", weight=1)
 JUDGE = "\n".join(
@@ -56,7 +56,7 @@ class RaceSteps:
     @activity.defn(name="redraft.check_race")
     async def check(self, plan: RawValue) -> RawValue:
         async def work(kit: Toolkit) -> Outcome:
-            await asyncio.to_thread(preflight_race, unpack(Plan, plan), kit.settings, kit.code)
+            await asyncio.to_thread(preflight_race, unpack(RacePlan, plan), kit.settings, kit.code)
             return Outcome()
 
         return await self._steps.run(work)
@@ -74,7 +74,7 @@ class RaceSteps:
         return await self._steps.run(lambda kit: _score(unpack(Scoring, scoring), kit))
 
 
-def preflight_race(plan: Plan, settings: Settings, code: Code) -> list[Route]:
+def preflight_race(plan: RacePlan, settings: Settings, code: Code) -> list[Route]:
     """Raise an `InputError` for whatever would stop the race halfway. Returns the models that it may call."""
     plan.check_inputs()
     if missing := next((name for name in plan.code_names if name not in code.objects), None):
@@ -94,7 +94,9 @@ async def _grade(asked: Comparison, kit: Toolkit) -> Outcome:
         reply = await kit.caller.call(route, _judge_prompt(asked, route.endpoint.small), kit.meter)
         return Outcome(vote=read_vote(reply, [CRITERION]), usage=kit.meter.usage)
     except UnusableReplyError as error:
-        return Outcome(problem=kit.settings.redact(str(error)), usage=kit.meter.usage)
+        outcome = Outcome(usage=kit.meter.usage).reject(error)
+        outcome.problem = kit.settings.redact(outcome.problem)
+        return outcome
 
 
 def _judge_prompt(asked: Comparison, small: bool) -> Prompt:
@@ -109,7 +111,7 @@ def _judge_prompt(asked: Comparison, small: bool) -> Prompt:
         ),
         fresh=f"Candidate:\n{prompts.fenced(asked.candidate)}",
         schema=verdict_schema([CRITERION], feedback=False),
-        params=prompts.with_room(params, asked.problem, asked.failures),
+        params=prompts.with_room(params, asked.cut_off, asked.failures),
     )
     return prompts.asked_again(prompt, asked.problem)
 

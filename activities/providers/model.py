@@ -7,19 +7,20 @@ import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from temporalio import activity
 
-from redraft.activities import responses
-from redraft.activities.durable import HandOverError, Meter, MishapError, OutageError
-from redraft.activities.routes import Route, is_local
-from redraft.activities.tracing import chat_span
-from redraft.core.drafts import as_text, clip
+from redraft.activities.durable import HandOverError, LimitedRetryError, Meter, OutageError
+from redraft.activities.providers import responses
+from redraft.activities.providers.prompt import Prompt
+from redraft.activities.providers.routes import Route, is_local
+from redraft.activities.providers.tracing import chat_span
+from redraft.core.drafts import clip
 from redraft.core.errors import InputError, RedraftError, UnusableReplyError
 from redraft.core.usage import Usage
-from redraft.settings import OPENAI_URL, Endpoint, Settings
+from redraft.system.settings import OPENAI_URL, Endpoint, Settings
 
 if TYPE_CHECKING:
     import openai
@@ -32,28 +33,6 @@ FORMATS = ("json_schema", "json_object", None)
 LIKELY_BILLED_SECONDS = 10
 """A connection that breaks later than this had a model working on it."""
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.[6-9]|[6-9])")
-
-
-@dataclass(frozen=True)
-class Prompt:
-    """The parts that stay the same from round to round come first, so that providers' caches hit."""
-
-    system: str
-    stable: str
-    fresh: str = ""
-    examples: list[tuple[str, str]] = field(default_factory=list)
-    schema: dict[str, Any] | None = None
-    strict: bool = True
-    params: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join([self.system, *(turn for pair in self.examples for turn in pair), self.stable, self.fresh])
-
-    def spelling_out_schema(self) -> "Prompt":
-        """For servers that refuse or ignore `response_format`."""
-        line = f"Reply with only JSON that fits this schema: {as_text(self.schema)}"
-        return self if not self.schema or line in self.fresh else replace(self, fresh=f"{self.fresh}\n\n{line}")
 
 
 class Caller:
@@ -113,7 +92,7 @@ class Caller:
             if usage or choice:
                 meter.usage += usage or responses.estimated_usage(route, len(text), len(str(choice["message"])))
             if (error := body.get("error") or choice.get("error")) or not choice:
-                empty = MishapError(f"'{route.name}' answered with no message: {clip(str(body), 200)}")
+                empty = LimitedRetryError(f"'{route.name}' answered with no message: {clip(str(body), 200)}")
                 failure = responses.failure(route, responses.embedded_status(error), error, {}) if error else empty
                 # A retry leaves no event, so a failure that was billed is asked again instead: then it is in history.
                 raise UnusableReplyError(str(failure)) if usage and isinstance(failure, OutageError) else failure
@@ -124,7 +103,7 @@ class Caller:
         import httpx2
         import openai
 
-        meter.in_flight = responses.estimated_usage(route, chars)
+        meter.begin_call(responses.estimated_usage(route, chars))
         client, started = self._client(route), time.monotonic()
         try:
             async with asyncio.timeout(self._settings.call_seconds):  # The client's own limit is for each read.
@@ -140,19 +119,23 @@ class Caller:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 meter.in_flight = None
             kind = (
-                MishapError if meter.in_flight and time.monotonic() - started > LIKELY_BILLED_SECONDS else OutageError
+                LimitedRetryError
+                if meter.in_flight and time.monotonic() - started > LIKELY_BILLED_SECONDS
+                else OutageError
             )
             cause = str(error.__cause__ or "") or str(error)
             raise kind(f"no answer from '{route.name}' at {error.request.url.netloc.decode()}: {cause}") from None
         except TimeoutError:
             limit = f"{self._settings.call_seconds:g} s (REDRAFT_CALL_SECONDS)"
-            raise MishapError(f"'{route.name}' did not answer within {limit}") from None
+            raise LimitedRetryError(f"'{route.name}' did not answer within {limit}") from None
         text = self._settings.without_keys(raw.decode("utf-8-sig", "replace"))
         try:
             body = {**json.loads(text)}
         except (ValueError, TypeError):
             start = clip(" ".join(text[:1000].split()), 200)
-            raise MishapError(f"'{route.name}' did not answer in JSON; check the endpoint's URL: {start}") from None
+            raise LimitedRetryError(
+                f"'{route.name}' did not answer in JSON; check the endpoint's URL: {start}"
+            ) from None
         meter.in_flight = None
         meter.usage += Usage(seconds=round(time.monotonic() - started, 4))
         return body

@@ -6,8 +6,8 @@ from statistics import fmean, median
 from typing import Literal
 
 from redraft.core.intervals import Interval, difference_interval, mean_interval
-from redraft.core.race import Plan
-from redraft.core.race_result import RANGES, Entrant, Gap, Measure, RaceInput, RaceResult, RaceRun, Recommendation
+from redraft.core.race.plan import RacePlan
+from redraft.core.race.result import RANGES, Entrant, Gap, Measure, RaceInput, RaceResult, RaceRun, Recommendation
 from redraft.core.usage import Usage
 
 MOST_DOUBT = 1 / 3
@@ -17,7 +17,7 @@ Samples = dict[int, float]
 """Independent observations: the mean on each input or, in a race with one input, each run."""
 
 
-def standings(id: str, plan: Plan, runs: Sequence[RaceRun]) -> RaceResult:
+def standings(id: str, plan: RacePlan, runs: Sequence[RaceRun]) -> RaceResult:
     references = {run.input: run for run in runs if run.is_reference}
     rows = sorted(
         (r for r in runs if not r.is_reference), key=lambda r: (r.input, plan.models.index(r.model or ""), r.run)
@@ -46,7 +46,7 @@ def standings(id: str, plan: Plan, runs: Sequence[RaceRun]) -> RaceResult:
 
 
 class _Table:
-    def __init__(self, plan: Plan, rows: Sequence[RaceRun]) -> None:
+    def __init__(self, plan: RacePlan, rows: Sequence[RaceRun]) -> None:
         self._by_input = len(plan.inputs) > 1
         self._rows = {model: [row for row in rows if row.model == model] for model in plan.models}
         self._samples: dict[Measure, dict[str, Samples]] = {}

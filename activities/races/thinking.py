@@ -10,16 +10,16 @@ from pydantic import TypeAdapter
 
 from redraft.activities.durable import Meter
 from redraft.activities.functions import call_function, callable_of, output_of
-from redraft.activities.model import Prompt
-from redraft.activities.race_types import kind_of, with_type
-from redraft.activities.routes import Route, route_to
+from redraft.activities.providers.prompt import Prompt
+from redraft.activities.providers.routes import Route, route_to
+from redraft.activities.races.types import kind_of, with_type
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import plain
 from redraft.core.drafts import as_text
 from redraft.core.errors import RedraftError
-from redraft.core.race import Answer, Question, oversize
+from redraft.core.race.plan import Answer, Question, oversize
 from redraft.core.usage import Usage
-from redraft.settings import Endpoint, Price
+from redraft.system.settings import Endpoint, Price
 
 SMALL_SAMPLING = {"temperature": 0.7, "max_tokens": 1024}
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from redraft.core.errors import InputError
-from redraft.settings import OPENAI_URL, Endpoint, Price, Settings
+from redraft.system.settings import OPENAI_URL, Endpoint, Price, Settings
 
 NO_MODEL = (
     "no model is configured. Set OPENAI_API_KEY for OpenAI; or OPENAI_BASE_URL and REDRAFT_MODEL for any compatible "

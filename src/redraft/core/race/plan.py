@@ -3,14 +3,14 @@
 from functools import cached_property
 from typing import Any, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, ValidationInfo, model_validator
 
 from redraft.core import template
 from redraft.core.drafts import as_text, within_limit
 from redraft.core.errors import InputError
 from redraft.core.job import Job, Sampling
-from redraft.core.race_result import RaceRun
-from redraft.core.schema import Input, Many, Record, Text
+from redraft.core.race.result import RaceRun
+from redraft.core.schema import Input, Many, Record, Text, is_stored
 
 MAX_MODELS = 50
 MAX_RUNS = 20_000
@@ -45,7 +45,7 @@ class Case(Input):
         return {name: as_text(value) for name, value in self.variables.items()}
 
 
-class Plan(Input):
+class RacePlan(Input):
     """A race as plain data: the keys of its file, with the job read in, and its inputs."""
 
     task: Text | None = Field(default=None, description="What each model, or the thinker, is asked.")
@@ -133,7 +133,9 @@ class Plan(Input):
             raise InputError(f"the task {error}") from None
 
     @model_validator(mode="after")
-    def _can_run(self) -> Self:
+    def _can_run(self, info: ValidationInfo) -> Self:
+        if is_stored(info):
+            return self
         if (self.job is None) == (not self.task and not self.thinker):
             raise ValueError("a race needs a `task`, a `thinker` or both, or else a `job`")
         if self.job is not None and self.job.get("review"):
@@ -192,6 +194,7 @@ class Comparison(Record):
     params: Sampling = Field(default_factory=Sampling)
     failures: int = 0
     problem: str = ""
+    cut_off: bool = False
 
 
 class Scoring(Record):

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any, Self, TypedDict
 
 from redraft.activities.code import Code
-from redraft.activities.race_types import kind_of
+from redraft.activities.races.types import kind_of
 from redraft.activities.values import plain
 from redraft.core import template
 from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-from redraft.core.race import EXPECTED, Case, Plan
-from redraft.jobfile import read_toml
-from redraft.recipe import JobSource, Recipe
-from redraft.rows import Rows, table_of
+from redraft.core.race.plan import EXPECTED, Case, RacePlan
+from redraft.inputs.jobfile import read_toml
+from redraft.inputs.recipe import JobSource, Recipe
+from redraft.inputs.rows import Rows, table_of
 
 RaceSource = Mapping[str, Any] | str | os.PathLike[str]
 
@@ -89,7 +89,7 @@ class RaceRecipe(Recipe):
         rows: Rows | None = None,
         inputs: Iterable[Any] | None = None,
         default_model: str | None = None,
-    ) -> Plan:
+    ) -> RacePlan:
         """The race on these inputs. A variable that is given beats a column of the same name."""
         shared = {name: str(value) for name, value in (variables or {}).items()}
         fields = dict(self.fields)
@@ -106,7 +106,7 @@ class RaceRecipe(Recipe):
         if default_model and ("rubric" in fields or "scorer" not in fields):
             fields.setdefault("judge", default_model)
         try:
-            return Plan.parse(fields | {"inputs": cases})
+            return RacePlan.parse(fields | {"inputs": cases})
         except InputError as error:
             raise InputError(f"{self.file.name}: {error}" if self.file else str(error)) from None
 

@@ -8,7 +8,7 @@ from jiter import from_json
 from pydantic_core import to_jsonable_python
 
 from redraft.core.errors import InputError
-from redraft.rows.table import Table, cell_text, fold
+from redraft.inputs.rows.table import Table, cell_text, fold
 
 
 def read_json(name: str, text: str) -> Table:

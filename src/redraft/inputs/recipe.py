@@ -10,17 +10,18 @@ from typing import Any, Self, TypedDict
 
 from pydantic import BaseModel
 
-from redraft.activities.code import Code, Command
-from redraft.activities.commands import needed_files
+from redraft.activities.code import Code
+from redraft.activities.commands import Command, needed_files
 from redraft.activities.functions import callable_of
 from redraft.activities.values import plain
 from redraft.core import template
 from redraft.core.drafts import MAX_BYTES, clip, digest, parse_json
 from redraft.core.errors import InputError
-from redraft.core.job import Checks, Job, Models
+from redraft.core.job import CODE_KEYS, Checks, Job, Models
 from redraft.core.schema import as_list
-from redraft.files import read_text
-from redraft.jobfile import load_object, read_schema, read_toml
+from redraft.inputs.jobfile import read_schema, read_toml
+from redraft.inputs.modules import load_object
+from redraft.system.files import read_text
 
 JobSource = Job | Mapping[str, Any] | str | os.PathLike[str]
 """A job, the same as plain data, or the path of a job file."""
@@ -141,9 +142,7 @@ class Recipe:
         for name in self._names:
             self._load(code, name)
         for line in self._checks.command:
-            command = code.commands[line] = Command(
-                self.folder, self._checks.draft_file, tuple(self._checks.copy_files)
-            )
+            command = code.commands[line] = Command.of(self.folder, self._checks)
             code.files.update(self.folder / name for name in needed_files(line, command))
         return code
 
@@ -156,8 +155,7 @@ class Recipe:
     @cached_property
     def _checks(self) -> Checks:
         """The checks that name code, which variables never reach."""
-        keys = ("python", "command", "draft_file", "copy_files")
-        return Checks.parse({key: value for key, value in self._table("checks").items() if key in keys})
+        return Checks.parse({key: value for key, value in self._table("checks").items() if key in CODE_KEYS})
 
     @cached_property
     def _names(self) -> list[str]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
-from redraft.files import read_text, unfenced
-from redraft.rows.grids import read_delimited, read_workbook
-from redraft.rows.objects import from_dicts, read_json
-from redraft.rows.table import MAX_FILE_BYTES, Table
+from redraft.inputs.rows.grids import read_delimited, read_workbook
+from redraft.inputs.rows.objects import from_dicts, read_json
+from redraft.inputs.rows.table import MAX_FILE_BYTES, Table
+from redraft.system.files import read_text, unfenced
 
 __all__ = ["Rows", "Table", "read_rows", "table_of"]
 

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from redraft.core.errors import InputError
-from redraft.files import reason
-from redraft.rows.table import MAX_FILE_BYTES, Table, cell_text, fold, unused_name
+from redraft.inputs.rows.table import MAX_FILE_BYTES, Table, cell_text, fold, unused_name
+from redraft.system.files import reason
 
 SEPARATORS = ",\t;|"
 SAMPLE_ROWS = 40

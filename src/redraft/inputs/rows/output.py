@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from redraft.batches.result import BatchResult
+from redraft.core.batch.result import BatchResult
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.result import Result
-from redraft.files import reason, replacing
-from redraft.rows.table import cell_text, fold, unused_name
+from redraft.inputs.rows.table import cell_text, fold, unused_name
+from redraft.system.files import reason, replacing
 
 SEPARATORS = {".csv": ",", ".tsv": "\t", ".jsonl": None, ".ndjson": None}
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20].", re.DOTALL)

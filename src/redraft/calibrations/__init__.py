@@ -1,0 +1,1 @@
+"""Calibrations: batches that only score labelled drafts."""

@@ -1,0 +1,1 @@
+"""Reading what users bring: job files, race files, their code, and rows."""

@@ -1,0 +1,1 @@
+"""Races: starting them, reading them and carrying on."""

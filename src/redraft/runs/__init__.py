@@ -1,0 +1,1 @@
+"""One run: starting it, steering it and carrying on."""

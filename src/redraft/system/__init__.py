@@ -1,0 +1,1 @@
+"""This computer: its settings, folders, files and threads."""
