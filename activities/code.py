@@ -8,6 +8,7 @@ from typing import Any
 from redraft.activities.commands import Command
 from redraft.core.errors import InputError
 from redraft.core.job import Job
+from redraft.core.template import JobTemplate
 
 
 @dataclass
@@ -16,8 +17,8 @@ class Code:
     """Functions, agents and types, by the name that jobs use."""
     commands: dict[str, Command] = field(default_factory=dict)
     """By command line. The files come from here too, so that a workflow's input cannot choose them."""
-    files: set[Path] = field(default_factory=set)
-    """The source of all the above, for telling when it has changed."""
+    jobs: dict[str, JobTemplate] = field(default_factory=dict)
+    """Job files that a child run may name, by their paths as the worker was given them."""
     loop: AbstractEventLoop | None = None
     """Where coroutines run. Default: the worker's own loop."""
 
@@ -27,7 +28,17 @@ class Code:
                 raise InputError(f"two jobs use '{clash}' for different code: rename one")
         self.objects |= other.objects
         self.commands |= other.commands
-        self.files |= other.files
+        self.jobs |= other.jobs
+
+    def job_file(self, name: str) -> JobTemplate:
+        """By its whole path, or by the end of it if that fits only one."""
+        fitting = [path for path in self.jobs if Path(path) == Path(name)]
+        fitting = fitting or [path for path in self.jobs if Path(path).as_posix().endswith(f"/{name}")]
+        if len(fitting) > 1:
+            raise InputError(f"this worker has several job files called '{name}': name one of {', '.join(fitting)}")
+        if not fitting:
+            raise not_here(name)
+        return self.jobs[fitting[0]]
 
     def missing(self, job: Job) -> str | None:
         """Something that the job names and that is not here."""

@@ -18,15 +18,19 @@ from redraft.core.drafts import clip
 from redraft.core.errors import RedraftError
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
+from redraft.history.events import PASSING_FAULTS
 from redraft.history.payloads import pack
 from redraft.system.settings import Settings
 
 log = logging.getLogger("redraft.worker")
 
-HEARTBEAT_SECONDS = 1.5
+BEATS_PER_TIMEOUT = 4
 LINGER_SECONDS = 30
 MAX_BACKOFF_SECONDS = 30
 MAX_LIMITED_TRIES = 5
+MAX_UNCLAIMED_SECONDS = 5
+MAX_RESULT_BYTES = 1900 * 1024
+"""Temporal would retry a step whose result is over 2 MiB for ever."""
 
 
 class OutageError(Exception):
@@ -45,18 +49,34 @@ class HandOverError(Exception):
     """This worker will not do the step. That is no failure of the step's, so it is not counted."""
 
 
+class UnclaimedError(HandOverError):
+    """The step's run shares this worker's queue, but nobody has asked to go on with it."""
+
+
 class Meter(Record):
     """A step's running total. Retried attempts leave no events, so it travels in the heartbeat."""
 
     usage: Usage = Field(default_factory=Usage)
     in_flight: Usage | None = None
     """What to count if the call under way never reports."""
+    attempt: int = 0
+    """The last attempt that was heard from."""
+    silent_attempts: int = 0
+    """Those that died before their first heartbeat. Each is taken to have made the call that the next one makes."""
     failures: int = 0
     limited_tries: int = 0
     waited: float = 0
 
+    def begin_attempt(self, attempt: int) -> None:
+        self.write_off()
+        self.silent_attempts += max(0, attempt - self.attempt - 1)
+        self.attempt = attempt
+
     def begin_call(self, estimate: Usage) -> None:
         """A paid call is about to be sent."""
+        for _ in range(self.silent_attempts):
+            self.usage += estimate
+        self.silent_attempts = 0
         self.in_flight = estimate
 
     def write_off(self) -> None:
@@ -84,15 +104,17 @@ class Durable:
         info = activity.info()
         key = (info.workflow_run_id, info.activity_id)
         if key not in self._running:
-            meter = Meter.model_validate(info.heartbeat_details[0]) if info.heartbeat_details else Meter()
-            meter.write_off()
+            meter = Meter.load(info.heartbeat_details[0]) if info.heartbeat_details else Meter()
+            meter.begin_attempt(info.attempt)
             self._running[key] = asyncio.create_task(self._finish(work, meter)), meter
         if expiry := self._expiries.pop(key, None):
             expiry.cancel()
         task, meter = self._running[key]
+        meter.attempt = info.attempt
+        beat = info.heartbeat_timeout and info.heartbeat_timeout.total_seconds() / BEATS_PER_TIMEOUT
         try:
             # No heartbeat at the start: it is a database write, which a quick step does not need.
-            while not (await asyncio.wait([task], timeout=HEARTBEAT_SECONDS))[0]:
+            while not (await asyncio.wait([task], timeout=beat or None))[0]:
                 activity.heartbeat(pack(meter))
             return task.result()
         except ApplicationError:
@@ -122,8 +144,11 @@ class Durable:
         started = time.monotonic()
         try:
             raw = pack(await work(meter))
+            if (size := len(raw.payload.data)) > MAX_RESULT_BYTES:
+                raise RedraftError(f"the step's result is {size // 1024:,} KB, which is more than Temporal can store")
         except Exception as error:
-            meter.waited += (time.monotonic() - started) * (not isinstance(error, LimitedRetryError | HandOverError))
+            if not isinstance(error, LimitedRetryError | HandOverError):
+                meter.waited += time.monotonic() - started
             meter.write_off()
             raise self._failure(error, meter) from None  # A chained cause would enter history unredacted.
         if self._settings.keys:
@@ -131,6 +156,11 @@ class Durable:
         return raw
 
     def _failure(self, error: Exception, meter: Meter) -> ApplicationError:
+        if isinstance(error, UnclaimedError):
+            delay = timedelta(seconds=min(meter.attempt, MAX_UNCLAIMED_SECONDS))
+            return ApplicationError(str(error), type="Unclaimed", next_retry_delay=delay)
+        if isinstance(error, RPCError) and error.status in PASSING_FAULTS:
+            return ApplicationError(f"Temporal did not answer: {error}", type="HandOver")
         if isinstance(error, HandOverError):
             return ApplicationError(str(error), type="HandOver")
         is_ours = isinstance(error, RedraftError | OutageError)

@@ -1,31 +1,35 @@
 """The activities of the loop: write, evaluate and edit."""
 
+import json
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from datetime import timedelta
 from typing import Any
 
+from cachetools import LRUCache
 from pydantic import BaseModel
 from temporalio import activity
-from temporalio.client import Client
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError
-from temporalio.service import RPCError
 
 from redraft.activities.code import Code
 from redraft.activities.drafting import make_draft
-from redraft.activities.durable import Durable, Meter
+from redraft.activities.durable import Durable, Meter, UnclaimedError
 from redraft.activities.evaluation import evaluate_draft
 from redraft.activities.providers.model import Caller
+from redraft.activities.search import SearchAttributes
 from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.errors import UnusableReplyError
-from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
+from redraft.core.job import Job
 from redraft.core.steps import Outcome, Step
-from redraft.history.payloads import unpack
+from redraft.core.template import JobTemplate
+from redraft.history.run import RunHistory
 from redraft.system.settings import Settings
 
-CodeFor = Callable[[str], Code | None]
-"""The code for the workflow with this ID, or None if this worker should leave that workflow alone."""
+CodeFor = Callable[[activity.Info], Code | None]
+"""The code for an activity's workflow, or None if this worker should leave that workflow alone."""
+Action = Callable[[Step, Toolkit], Awaitable[Outcome]]
+
+CACHED_JOB_BYTES = 32 * 1024 * 1024
+PARSED_JOB_BYTES = 8 * 1024
+"""What a job takes in memory beyond its text."""
 
 
 class Steps:
@@ -34,63 +38,76 @@ class Steps:
         self._caller = caller
         self._code_for = code_for
         self.durable = Durable(settings)
-        self._searchable = False
+        self._search_attributes = SearchAttributes()
+        self._jobs = LRUCache[str | None, Job](CACHED_JOB_BYTES, getsizeof=_size_of)
 
     @property
     def activities(self) -> list[Callable[..., Any]]:
-        return [self.write, self.evaluate, self.edit]
+        return [self.write, self.evaluate, self.edit, self.read_job]
 
     @activity.defn(name="redraft.write")
     async def write(self, step: RawValue) -> RawValue:
-        return await self._perform(make_draft, unpack(Step, step))
+        return await self.run(lambda kit: self._perform(make_draft, step, kit))
 
     @activity.defn(name="redraft.evaluate")
     async def evaluate(self, step: RawValue) -> RawValue:
-        return await self._perform(evaluate_draft, unpack(Step, step))
+        return await self.run(lambda kit: self._perform(evaluate_draft, step, kit))
 
     @activity.defn(name="redraft.edit")
     async def edit(self, step: RawValue) -> RawValue:
-        return await self._perform(make_draft, unpack(Step, step))
+        return await self.run(lambda kit: self._perform(make_draft, step, kit))
 
-    async def run(self, work: Callable[[Toolkit], Awaitable[BaseModel]]) -> RawValue:
-        """Do an activity's work durably, with the code of the workflow that asked for it."""
-        info = activity.info()
-        code = self._code_for(info.workflow_id or "")
-        if code is None:
-            # Runs that shared a queue can be resumed one by one. The others must wait, and cost nothing.
-            wait = timedelta(seconds=min(info.attempt, 5))
-            raise ApplicationError("waiting for this run to be resumed", type="Unclaimed", next_retry_delay=wait)
-        return await self.durable.run(lambda meter: work(Toolkit(self._settings, self._caller, code, meter)))
-
-    async def _perform(self, action: Callable[[Step, Toolkit], Awaitable[Outcome]], step: Step) -> RawValue:
-        async def work(kit: Toolkit) -> Outcome:
-            if step.first:
-                preflight(step.job, kit.settings, kit.code)
-                self._searchable = self._searchable or await is_searchable(activity.client())
-            kit.code.require(step.job)
-            try:
-                outcome = Outcome() if _has_spent_budget(step, kit.meter) else await action(step, kit)
-            except UnusableReplyError as error:
-                outcome = Outcome().reject(error)
-            outcome.problem = outcome.problem and kit.settings.redact(outcome.problem)
-            outcome.usage, outcome.searchable = kit.meter.usage, step.first and self._searchable
-            return outcome
+    @activity.defn(name="redraft.read_job")
+    async def read_job(self, name: RawValue) -> RawValue:
+        async def work(kit: Toolkit) -> JobTemplate:
+            return kit.code.job_file(json.loads(name.payload.data))
 
         return await self.run(work)
 
+    async def run(self, work: Callable[[Toolkit], Awaitable[BaseModel]]) -> RawValue:
+        """Do an activity's work durably, with the code of the workflow that asked for it."""
 
-async def is_searchable(client: Client) -> bool:
-    """Whether the namespace has our search attributes. A workflow that sets one that it lacks is stuck."""
-    with suppress(RPCError):
-        await client.count_workflows(f"WorkflowId = '-' AND {EXIT_ATTRIBUTE} = '-' AND {SCORE_ATTRIBUTE} = 0.5")
-        return True
-    return False
+        async def with_toolkit(meter: Meter) -> BaseModel:
+            code = self._code_for(activity.info())
+            if code is None:  # Runs that shared a queue can be resumed one by one. The others wait, and cost nothing.
+                raise UnclaimedError("waiting for this run to be resumed")
+            return await work(Toolkit(self._settings, self._caller, code, meter))
+
+        return await self.durable.run(with_toolkit)
+
+    async def _perform(self, action: Action, raw: RawValue, kit: Toolkit) -> Outcome:
+        step = await self._with_job(json.loads(raw.payload.data))
+        if step.first:
+            preflight(step.job, kit.settings, kit.code)
+        searchable = step.first and await self._search_attributes.exist(activity.client())
+        kit.code.require(step.job)
+        try:
+            outcome = Outcome() if _has_spent_budget(step, kit.meter) else await action(step, kit)
+        except UnusableReplyError as error:
+            outcome = Outcome().reject(error)
+        outcome.problem = outcome.problem and kit.settings.redact(outcome.problem)
+        outcome.usage = kit.meter.usage
+        outcome.searchable = searchable
+        return outcome
+
+    async def _with_job(self, fields: dict[str, Any]) -> Step:
+        """Only the first step of an execution carries the job. A worker that missed it reads it from history."""
+        info = activity.info()
+        if "job" in fields:
+            job = self._jobs[info.workflow_run_id] = Job.load(fields["job"])
+        elif (cached := self._jobs.get(info.workflow_run_id)) is not None:
+            job = cached
+        else:
+            job = await RunHistory.job_of(activity.client(), info.workflow_id or "", info.workflow_run_id)
+            self._jobs[info.workflow_run_id] = job
+        return Step.load(fields | {"job": job})
+
+
+def _size_of(job: Job) -> int:
+    return PARSED_JOB_BYTES + len(job.model_dump_json(exclude_defaults=True))
 
 
 def _has_spent_budget(step: Step, meter: Meter) -> bool:
     """Whether the step's own failed tries have used up what was left."""
-    return (
-        step.spent is not None
-        and meter.usage.budget_tokens > 0
-        and (step.spent + meter.usage).exhausts(step.job.limits)
-    )
+    has_failed_tries = meter.usage.budget_tokens > 0
+    return step.spent is not None and has_failed_tries and (step.spent + meter.usage).exhausts(step.job.limits)

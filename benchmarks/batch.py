@@ -14,7 +14,7 @@ from benchmarks.endpoint import scripted
 from benchmarks.environments import fresh_home, variables
 from benchmarks.systems.common import MODEL
 from benchmarks.tables import print_table
-from redraft.batches import CONCURRENCY
+from redraft.core.batch import CONCURRENCY
 from redraft.embedded.temporal import ensure_temporal
 
 CALLS = 2  # The script's first draft gets 2 of 5, which clears this bar.

@@ -13,8 +13,8 @@ from temporalio.api.history.v1 import HistoryEvent
 import redraft
 from benchmarks.environments import fresh_home, variables
 from benchmarks.tables import print_table
-from redraft.client.history import events_of
 from redraft.client.session import close_sessions, get_session
+from redraft.history.events import events_of
 from redraft.system.threads import blocking
 from redraft.testing import ScriptedEndpoint
 

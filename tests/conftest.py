@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -12,9 +14,10 @@ from hypothesis import settings
 from redraft.cli import cli as commands
 from redraft.client.session import close_sessions
 from redraft.embedded import stop_all
-from redraft.embedded.temporal import TEMPORAL
+from redraft.embedded.temporal import TEMPORAL, ensure_temporal
 from redraft.system.threads import blocking
 from redraft.testing import ScriptedEndpoint
+from tests.batches import JOB, product
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -39,6 +42,32 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture
+def own_home(tmp_path_factory, monkeypatch):
+    """An empty REDRAFT_HOME with a server of its own, for a test that must see nothing of the others."""
+    folder = tmp_path_factory.mktemp("own-home")
+    with monkeypatch.context() as patch:
+        patch.setenv("REDRAFT_HOME", str(folder))
+        yield folder
+        blocking(close_sessions)()
+        stop_all()
+
+
+@pytest.fixture
+def another_machine(tmp_path_factory):
+    """Within it, there is an empty REDRAFT_HOME and an empty folder, on the same Temporal server."""
+
+    @contextmanager
+    def elsewhere():
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("TEMPORAL_ADDRESS", ensure_temporal().address)
+            patch.setenv("REDRAFT_HOME", str(tmp_path_factory.mktemp("another-home")))
+            patch.chdir(tmp_path_factory.mktemp("another-folder"))
+            yield
+
+    return elsewhere
+
+
+@pytest.fixture
 def endpoint(monkeypatch):
     """The default model. Set its `writer`, `editor` and `judge` scripts before the run."""
     with ScriptedEndpoint() as scripted:
@@ -58,8 +87,6 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture
 def spawn(tmp_path):
     """Starts a command, or with `program=` another script, as a real process. It is killed when the test ends."""
-    from redraft.embedded.temporal import ensure_temporal
-
     ensure_temporal()
     processes = []
 
@@ -73,3 +100,11 @@ def spawn(tmp_path):
     for process in processes:
         process.kill()
         process.communicate()
+
+
+@pytest.fixture
+def batch_job(cli, endpoint, tmp_path, monkeypatch):
+    """A job.toml for products, and a writer for it."""
+    Path("job.toml").write_text(JOB)
+    monkeypatch.setenv("REDRAFT_MODEL", tmp_path.name)  # Else the tests would share the runs of their equal rows.
+    endpoint.writer = lambda request: f"Buy {product(request)}."

@@ -26,3 +26,12 @@ async def with_client(request):
 
 def history_of(id, run_id=None):
     return with_client(lambda client: client.get_workflow_handle(id, run_id=run_id).fetch_history())
+
+
+def executions_of(id):
+    """Oldest first."""
+
+    async def request(client):
+        return [execution async for execution in client.list_workflows(f"WorkflowId = '{id}'")]
+
+    return sorted(with_client(request), key=lambda execution: execution.start_time)

@@ -1,54 +1,19 @@
 """Batches, from the command line and from Python."""
 
-import csv
 import json
-import re
 import signal
-import time
 from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
 import redraft
-from redraft.batches.ledger import locked, path_of
+from redraft.batches.starting import locked
 from redraft.testing import Reply
+from tests.batches import COMMAND, JOB, batch_id, output, product, products, stored, written
 from tests.helpers import ROOT, eventually, with_client
 
-JOB = 'task = "Sell <{{ product }}>."\nmusts = ["names {{ product }}"]\nmax_rounds = 1\n'
-COMMAND = ("batch", "job.toml", "rows.csv", "--out", "out.csv")
-
-
-def product(request):
-    return re.search(r"Sell <(.*)>\.", request.text)[1]
-
-
-def written(endpoint):
-    return sorted(map(product, endpoint.calls("writer")))
-
-
-def products(*names):
-    Path("rows.csv").write_text("\n".join(["product", *map(str, names)]))
-
-
-def output(name="out.csv"):
-    with Path(name).open(newline="", encoding="utf-8") as file:
-        return list(csv.DictReader(file))
-
-
-def batch_id(stderr):
-    return re.search(r"Batch (\S+)", stderr)[1]
-
-
-def stored(id, condition=""):
-    query = f"WorkflowId STARTS_WITH 'batch-row/{id}/'{condition}"
-    return with_client(lambda client: client.count_workflows(query)).count
-
-
-@pytest.fixture(autouse=True)
-def job(cli, endpoint):
-    Path("job.toml").write_text(JOB)
-    endpoint.writer = lambda request: f"Buy {product(request)}."
+pytestmark = pytest.mark.usefixtures("batch_job")
 
 
 def test_the_output_keeps_the_rows_as_typed_and_a_bad_row_sinks_no_other(cli, endpoint):
@@ -68,16 +33,16 @@ def test_the_output_keeps_the_rows_as_typed_and_a_bad_row_sinks_no_other(cli, en
     assert written(endpoint) == ["mug", "mug", "{{ id }}"] and rows[1]["run_id"] != rows[4]["run_id"]
 
 
-def test_only_new_and_changed_rows_are_paid_for(cli, endpoint):
+def test_only_new_and_changed_rows_are_paid_for(cli, endpoint, home):
     products("a", "b", "c")
-    id = batch_id(cli(*COMMAND, "--limit", 2).stderr)
+    cli(*COMMAND, "--limit", 2)
     assert written(endpoint) == ["a", "b"] and len(output()) == 2
     products("d", "b", "c", "a")
     assert cli(*COMMAND[:-1], "out.jsonl").exit_code == 0
     assert [json.loads(line)["draft"] for line in Path("out.jsonl").read_text().splitlines()] == [
         f"Buy {name}." for name in "dbca"
     ]
-    path_of(id).unlink()  # Temporal is the truth.
+    (home / "records.db").unlink()  # Temporal is the truth.
     assert cli(*COMMAND).exit_code == 0 and written(endpoint) == list("abcd")
     cli(*COMMAND, "--fresh", "--limit", 1)
     cli(*COMMAND, "--limit", 1)
@@ -159,16 +124,17 @@ def test_a_batch_is_listed_shown_and_deleted_as_one(cli, endpoint):
     assert cli(*COMMAND).exit_code == 0 and output()[1]["draft"] == "Buy b again."
 
     assert redraft.delete(id) == [id]
-    assert not path_of(id).exists() and not stored(id) and redraft.load_batch(id) is None
+    assert not stored(id) and redraft.load_batch(id) is None
 
 
-def test_deleting_by_age_removes_the_copies_of_drafts():
-    from redraft.batches import ledger
-
+def test_deleting_by_age_removes_the_copies_of_drafts(own_home):
     id = redraft.batch("job.toml", [{"product": "a"}]).id
-    assert id not in redraft.delete(older_than=timedelta(days=1)) and id in ledger.finished_before(time.time())
-    ledger.forget_rows([], before=time.time())
-    assert b"Buy a." not in path_of(id).read_bytes()
+    assert b"Buy a." in (own_home / "records.db").read_bytes()
+    eventually(lambda: redraft.list_runs(status="cleared_bar") and not redraft.list_runs(status="unfinished"))
+    assert redraft.delete(older_than=timedelta(days=1)) == []
+    assert eventually(lambda: redraft.delete(older_than=timedelta(0))) == [id]
+    assert b"Buy a." not in (own_home / "records.db").read_bytes()
+    eventually(lambda: not with_client(lambda client: client.count_workflows()).count)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +144,7 @@ def test_deleting_by_age_removes_the_copies_of_drafts():
         (JOB, "product\na", ("--out", "./rows.csv"), "is also an input"),
         (JOB, "product\na", ("--out", "gone/out.csv"), "cannot write"),
         (JOB, "product\na", ("--out", "out.pdf"), "should end in"),
-        (JOB, "product\na", ("--budget-usd", "1"), "price of 'scripted' is unknown"),
+        (JOB, "product\na", ("--budget-usd", "1"), "is unknown: set it in REDRAFT_PRICES"),
         (JOB + "review = true", "product\na", (), "cannot wait for a person"),
         (JOB + "bars = 3", "product\na", (), "Did you mean 'bar'?"),
         ('task = "Sell."\nmusts = "short"', "product\na", (), "uses no column"),

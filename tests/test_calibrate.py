@@ -1,6 +1,7 @@
 """Measuring a judge on labelled drafts. A draft spells out its marks: "a 1 4" meets the must, with a grade of 4."""
 
 import json
+import signal
 
 import pytest
 from hypothesis import given
@@ -124,7 +125,34 @@ def test_readings_stay_out_of_the_list_and_are_deleted_together(job, labelled):
     readings = {finding.run for finding in found.disagreements}
     eventually(lambda: with_client(lambda c: c.count_workflows(f"WorkflowId STARTS_WITH '{found.id}/'")).count == 2)
     assert readings.isdisjoint(run.id for run in redraft.list_runs())
-    assert set(redraft.delete(found.id)) == readings
+    assert eventually(lambda: [run.status for run in redraft.list_runs() if run.id == found.id] == ["finished"])
+    assert redraft.delete(found.id) == [found.id]
+    assert not with_client(lambda c: c.count_workflows(f"WorkflowId STARTS_WITH '{found.id}'")).count
+
+
+def test_a_calibration_is_shown_and_resumed_by_its_id(job, labelled, endpoint, cli):
+    endpoint.judge = lambda request: Reply(status=401) if request.draft[0] == "b" else spelled_marks(request)
+    found = redraft.calibrate(job, labelled("a 1 5,pass", "b 0 1,fail"), repeats=1)
+    assert redraft.show(found.id) == found and "1 of 2 judged" in cli("show", found.id).stdout
+    assert "has no page" in cli("report", found.id, "--out", "c.html").stderr
+    endpoint.judge = spelled_marks
+    assert "2 of 2 judged" in cli("resume", found.id).stdout and len(endpoint.requests) == 3
+
+
+def test_an_interrupted_fresh_calibration_carries_on(job, labelled, endpoint, spawn):
+    command = ("calibrate", job, labelled("one,pass", "two,pass", "three,fail"), "--repeats", 1, "--concurrency", 1)
+    endpoint.judge = [5, 5, 5, 5, 5, Reply(5, delay=60), 5]
+    assert spawn(*command).wait(60) == 0
+    interrupted = spawn(*command, "--fresh")
+    endpoint.wait_for(6)
+    interrupted.send_signal(signal.SIGINT)
+    assert (interrupted.wait(30), spawn(*command, "--fresh").wait(60), len(endpoint.requests)) == (130, 0, 7)
+
+
+def test_a_variable_with_a_default_needs_no_column(tmp_path, endpoint):
+    (tmp_path / "job.toml").write_text(JOB + '[variables]\nwho = "Ada"')
+    redraft.calibrate(tmp_path / "job.toml", [{"draft": "Hello.", "label": "pass"}], repeats=1)
+    assert "Greet Ada." in endpoint.requests[0].text
 
 
 def test_a_killed_calibration_repeats_only_the_call_in_flight(job, labelled, endpoint, spawn):

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from redraft import Job, Settings
+from redraft import InputError, Job, Settings
 from redraft.cli import cli as commands
 from redraft.core.job import Checks, Limits, Models, Sampling
 from redraft.inputs.race_recipe import RaceRecipe
@@ -53,14 +53,24 @@ def test_shell_examples_run(checkout, cli, monkeypatch, code):
             assert program in ("make", "pip"), "use a `console` block for what cannot run here"
 
 
+def plan_race(fields):
+    names = re.findall(r"\{\{ *(\w+) *\}\}", str(fields))
+    RaceRecipe.of(fields).plan(dict.fromkeys(names, "x")).check_inputs()
+
+
+def test_an_invalid_race_in_the_docs_would_be_caught():
+    with pytest.raises(InputError, match="nonsense"):
+        plan_race({"models": ["a"], "nonsense": 1, "runs": -4})
+
+
 @pytest.mark.parametrize("code", blocks("toml"))
 def test_toml_examples_are_valid(code):
     fields = tomllib.loads(code)
     if isinstance(fields.get("models"), list):
-        assert RaceRecipe.of(fields)
+        plan_race(fields)
     else:
         recipe = Recipe.of(fields)
-        assert recipe.render(dict.fromkeys(recipe.variables, "x"))
+        assert recipe.render(dict.fromkeys(recipe.template().names, "x"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

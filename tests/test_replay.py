@@ -9,9 +9,9 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Replayer
 
 import redraft
-from redraft.client.history import RunHistory
 from redraft.core import loop
 from redraft.core.result import Exit
+from redraft.history.run import RunHistory
 from redraft.workflows import WORKFLOWS
 from tests.helpers import ROOT, eventually
 
@@ -34,11 +34,11 @@ async def test_a_stored_history_replays(path):
 
 
 @pytest.mark.parametrize("path", RESULTS, ids=name)
-def test_a_stored_run_reads_as_it_did(path):
+async def test_a_stored_run_reads_as_it_did(path):
     history = RunHistory(path.stem)
     for execution in sorted(path.parent.glob(f"{path.stem}.*.json")):
         for event in load(execution).events:
-            history.add(event)
+            await history.add(event)
     assert history.result() == redraft.Result.model_validate_json(path.read_text())
 
 

@@ -1,8 +1,10 @@
 """The workflows. They hold state and carry out what `redraft.core` decides."""
 
+from redraft.workflows.batch import Batch, Page
+from redraft.workflows.children import refine_as_child
 from redraft.workflows.race import Race
-from redraft.workflows.refine import Refine, refine_as_child
+from redraft.workflows.refine import Refine
 
-WORKFLOWS: list[type] = [Refine, Race]
+WORKFLOWS: list[type] = [Refine, Batch, Page, Race]
 
-__all__ = ["WORKFLOWS", "Race", "Refine", "refine_as_child"]
+__all__ = ["WORKFLOWS", "Batch", "Page", "Race", "Refine", "refine_as_child"]

@@ -2,6 +2,7 @@
 
 import re
 
+from redraft.core.batch.result import Progress
 from redraft.core.drafts import as_text, clip
 from redraft.core.job import Job
 from redraft.core.state import State
@@ -35,10 +36,14 @@ def step_label(step: Step) -> str:
     is_judged = step.job.criteria or step.job.functions.judge
     role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES[step.kind]
     parts = [f"round {step.round}", f"{role} {step.seat + 1}" if step.seat else role]
-    parts += ["patch"] * step.patch
-    parts += [f"candidate {step.candidate + 1}"] * (step.job.candidates > 1)
-    parts += [f"from {key}" for key in step.criteria[:1] if len(step.criteria) < len(step.job.criteria)]
-    parts += [f"try {step.failures + 1}"] * (step.failures > 0)
+    if step.patch:
+        parts.append("patch")
+    if step.job.candidates > 1:
+        parts.append(f"candidate {step.candidate + 1}")
+    if 0 < len(step.criteria) < len(step.job.criteria):
+        parts.append(f"from {step.criteria[0]}")
+    if step.failures:
+        parts.append(f"try {step.failures + 1}")
     return " · ".join(parts)
 
 
@@ -51,3 +56,8 @@ def score_table(state: State) -> str:
     # The UI's cells have no padding, so each gets a wide space.
     header, *lines = ["| " + "\N{EM SPACE} | ".join(row) + " |" for row in rows]
     return "\n".join([f"Bar: {'none' if bar is None else f'{bar:g}'}", "", header, "|---|---|---|", *lines])
+
+
+def progress_line(progress: Progress) -> str:
+    exits = ", ".join(f"{rows:,} {exit}" for exit, rows in progress.exits.items())
+    return as_markdown(f"{progress.done:,} of {progress.total:,} rows: {exits}. Spent: {progress.usage}.")

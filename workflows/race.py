@@ -1,8 +1,6 @@
 """A race: for each input a reference, and then each model's runs, each graded and scored against it."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -13,19 +11,31 @@ from redraft.core import screening
 from redraft.core.drafts import clip
 from redraft.core.loop import MAX_ASKS
 from redraft.core.names import RUN_MEMO
-from redraft.core.race.plan import BLOCK, Answer, Case, Comparison, Progress, Question, RacePlan, Scoring, oversize
+from redraft.core.race.plan import (
+    BLOCK,
+    Answer,
+    Comparison,
+    Entry,
+    Question,
+    RaceCase,
+    RacePlan,
+    RaceState,
+    Scoring,
+    oversize,
+)
 from redraft.core.race.result import RaceRun
+from redraft.core.schema import Record
 from redraft.core.steps import Mark, Outcome
 from redraft.core.usage import Usage
 from redraft.history.payloads import pack
 from redraft.workflows.calls import StepFailedError, call_activity
+from redraft.workflows.children import new_run, result_of, start_child
 from redraft.workflows.display import as_markdown
-from redraft.workflows.refine import refine_as_child, refusing
+from redraft.workflows.guards import refusing, validated
+from redraft.workflows.window import Window
 
-M = TypeVar("M", bound=BaseModel)
+R = TypeVar("R", bound=Record)
 
-MAX_BYTES_IN_FLIGHT = 3 * 1024 * 1024
-"""Steps that start together go to the server in one message, and one over 4 MiB would end the workflow."""
 REASON_CHARS = 600
 
 
@@ -34,47 +44,49 @@ class Race:
     """Takes a plan as plain JSON. Its runs are in its history, and its result only counts them."""
 
     @workflow.init
-    def __init__(self, plan: Any = None, progress: Any = None) -> None:
+    def __init__(self, plan: Any = None, state: Any = None) -> None:
         with refusing("InvalidRace"):
-            self.plan = RacePlan.parse(plan)
-        self.progress = Progress.model_validate(progress or {})
-        self._bytes_in_flight = 0
+            self.plan = validated(RacePlan, plan)
+        self.state = RaceState.load(state or {})
+        self._window = Window(self.plan.lanes())
 
     @workflow.run
-    async def run(self, plan: Any = None, progress: Any = None) -> dict[str, Any]:
-        order, state = self.plan.order, self.progress
+    async def run(self, plan: Any = None, state: Any = None) -> dict[str, Any]:
+        order, state = self.plan.order, self.state
         if not state.position:
             try:
                 await call_activity("check_race", self.plan, Outcome, "check")
             except StepFailedError as error:
                 raise ApplicationError(str(error), type="InvalidRace", non_retryable=True) from None
-        await asyncio.gather(*(self._lane(state.position) for _ in range(self.plan.lanes())))
+        await self._window.run(self._next_run, self._play)
         if state.position < len(order):
-            block = order[state.position][0] // BLOCK
+            block = order[state.position].input // BLOCK
             state.references = {n: answer for n, answer in state.references.items() if n // BLOCK == block}
             state.previous_run = workflow.info().run_id
             workflow.continue_as_new(args=[pack(self.plan), pack(state)])
         return {"id": workflow.info().workflow_id, "runs": state.runs, "failed": state.failed}
 
-    async def _lane(self, start: int) -> None:
-        """Take the next run, until there is none or this execution's history is long enough."""
-        order, state = self.plan.order, self.progress
-        while state.position < len(order):
-            if state.position > start and workflow.info().is_continue_as_new_suggested():
-                return
-            input, model, run = order[state.position]
-            state.position += 1
-            await (self._enter(RaceRun(model=model, input=input, run=run)) if model else self._find_reference(input))
+    async def _next_run(self) -> Entry | None:
+        if self.state.position == len(self.plan.order):
+            return None
+        self.state.position += 1
+        return self.plan.order[self.state.position - 1]
+
+    async def _play(self, entry: Entry) -> None:
+        if entry.model is None:
+            await self._find_reference(entry.input)
+        else:
+            await self._enter(RaceRun(model=entry.model, input=entry.input, run=entry.run))
 
     async def _find_reference(self, input: int) -> None:
         expected = self.plan.inputs[input].expected
         row = RaceRun(model=self.plan.reference if expected is None else None, input=input, is_reference=True)
         answer = await self._think(row) if expected is None else Answer(row=row.model_copy(update={"output": expected}))
-        self.progress.references[input] = answer
+        self.state.references[input] = answer
         _record(answer)
 
     async def _enter(self, row: RaceRun) -> None:
-        plan, state = self.plan, self.progress
+        plan, state = self.plan, self.state
         await workflow.wait_condition(lambda: row.input in state.references)
         if (reference := state.references[row.input]).row.error:
             return
@@ -91,7 +103,7 @@ class Race:
         plan, case = self.plan, self.plan.inputs[row.input]
         if plan.job is not None:
             return await self._run_job(row)
-        given = case.model_copy(update={"expected": None}) if plan.thinker else Case()
+        given = case.model_copy(update={"expected": None}) if plan.thinker else RaceCase()
         question = Question(
             row=row, task=plan.task_for(case), thinker=plan.thinker, case=given, params=plan.params.thinker
         )
@@ -107,8 +119,8 @@ class Race:
         who = "reference" if row.is_reference else f"{plan.models.index(row.model or '') + 1}-{row.run + 1}"
         row.child_id = f"{workflow.info().workflow_id}/{row.input + 1}-{who}"
         try:
-            async with self._room_for(job):
-                result = await refine_as_child(job, id=row.child_id)
+            async with self._window.room_for([pack(job)]):
+                result = await result_of(await start_child(job, new_run(job), id=row.child_id))
         except ChildWorkflowError as error:
             _raise_if_stopped()
             row.error = clip(f"its run was cut short: {error.cause}", REASON_CHARS)
@@ -163,21 +175,11 @@ class Race:
         except StepFailedError as error:
             row.scorer_error = clip(str(error), REASON_CHARS)
 
-    async def _call(self, name: str, request: BaseModel, reply: type[M], row: RaceRun) -> M:
+    async def _call(self, name: str, request: BaseModel, reply: type[R], row: RaceRun) -> R:
         who = "reference" if row.is_reference else f"{row.model} · run {row.run + 1}"
-        async with self._room_for(request):
-            return await call_activity(name, request, reply, as_markdown(f"input {row.input + 1} · {who}"))
-
-    @asynccontextmanager
-    async def _room_for(self, request: BaseModel) -> AsyncIterator[None]:
-        size = len(pack(request).payload.data)
-        while self._bytes_in_flight + size > MAX_BYTES_IN_FLIGHT:  # Several may wake for the room of one.
-            await workflow.wait_condition(lambda: self._bytes_in_flight + size <= MAX_BYTES_IN_FLIGHT)
-        self._bytes_in_flight += size
-        try:
-            yield
-        finally:
-            self._bytes_in_flight -= size
+        packed = pack(request)
+        async with self._window.room_for([packed]):
+            return await call_activity(name, packed, reply, as_markdown(f"input {row.input + 1} · {who}"))
 
 
 def _record(answer: Answer) -> None:

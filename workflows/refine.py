@@ -1,37 +1,48 @@
 """The loop: write, evaluate, and edit the best draft until an exit fires."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import SearchAttributeKey
-from temporalio.exceptions import ApplicationError, ChildWorkflowError
+from temporalio.common import SearchAttributeKey, SearchAttributeUpdate
+from temporalio.exceptions import ApplicationError
 
-from redraft.core import loop, steering
+from redraft.core import loop, steering, versions
 from redraft.core.attempt import Attempt
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.drafts import size
+from redraft.core.errors import RedraftError
 from redraft.core.job import Job
 from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE
 from redraft.core.result import Exit, Result
 from redraft.core.state import State
 from redraft.core.steps import Outcome, Step
+from redraft.core.template import JobTemplate
 from redraft.core.usage import Usage
 from redraft.history.payloads import pack
 from redraft.workflows import display
-from redraft.workflows.calls import TASK_TIMEOUT, StepFailedError, call_activity
+from redraft.workflows.calls import StepFailedError, call_activity
+from redraft.workflows.guards import is_cancelled_before, refusing, validated
+
+MAX_ROW_RESULT_BYTES = 16 * 1024
+"""A thousand rows can end at once, and their results must fit in their batch's history."""
 
 
 # Every decision is a pure function, and replay tests guard this file, so a sandbox would only cost time.
 @workflow.defn(name="Refine", sandboxed=False)
 class Refine:
-    """Takes a job as plain JSON. When a run carries on in a new execution, it takes its state instead."""
+    """Takes a job as plain JSON.
+
+    redraft's own starters add the first fields of its state. A run that carries on takes its whole state instead.
+    """
 
     @workflow.init
     def __init__(self, job: Any = None, state: Any = None) -> None:
         with refusing("InvalidJob"):
-            self.state = State.model_validate(state) if state else State.begin(Job.parse(job))
+            self.state = State.of_input(job, state) if state else _begin(job)
+        if self.state.rules > versions.CURRENT:  # This fails only the workflow task, so a newer worker can take it.
+            raise RuntimeError("this run began under a later release of redraft: upgrade this worker")
+        self._has_sent_job = False
 
     @workflow.run
     async def run(self, job: Any = None, state: Any = None) -> dict[str, Any]:
@@ -76,16 +87,15 @@ class Refine:
 
     async def _until(self, condition: Callable[[], bool], timeout: float | None = None) -> None:
         """Wait, taking a cancellation as a person's stop, so that the run still ends with its best draft."""
-        try:
-            await workflow.wait_condition(condition, timeout=timeout, timeout_summary="deadline")
-        except asyncio.CancelledError:
-            if workflow.cancellation_reason() is None:  # The worker is only evicting the run from its cache.
-                raise
+        if await is_cancelled_before(condition, timeout):
             self.state.decision = "stopped"
 
     async def _perform(self, step: Step, attempt: Attempt) -> None:
+        # The job can be large, so only the first step carries it. The others find it in history.
+        request = pack(step, exclude={"job"} if self._has_sent_job else None)
+        self._has_sent_job = True
         try:
-            outcome = await call_activity(step.kind, step, Outcome, display.step_label(step))
+            outcome = await call_activity(step.kind, request, Outcome, display.step_label(step))
         except BaseException as error:
             is_priced = self.state.usage.calls or not step.calls_a_model
             cut_off = Usage(unreported_calls=int(step.calls_a_model), usd=0 if is_priced else None)
@@ -100,6 +110,8 @@ class Refine:
 
     def _finish(self, exit: Exit) -> dict[str, Any]:
         result = self._publish(exit)
+        if self.state.is_row and size(result.draft) > MAX_ROW_RESULT_BYTES:
+            result.draft = None
         if exit == "error":
             raise ApplicationError(result.error or "", result.compact(), type="RefineError", non_retryable=True)
         return result.compact()
@@ -112,17 +124,18 @@ class Refine:
         last = self.state.rounds[-1].model_dump(mode="json", exclude_defaults=True) if self.state.rounds else None
         workflow.upsert_memo({MEMO: status | {"scores": scores, "rounds": len(result.rounds), "last": last}})
         if exit and self.state.searchable:
-            found = [SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE).value_set(exit)]
-            scored = (
-                [] if result.score is None else [SearchAttributeKey.for_float(SCORE_ATTRIBUTE).value_set(result.score)]
-            )
-            workflow.upsert_search_attributes([*found, *scored])
+            found: list[SearchAttributeUpdate[Any]] = [SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE).value_set(exit)]
+            if result.score is not None:
+                found.append(SearchAttributeKey.for_float(SCORE_ATTRIBUTE).value_set(result.score))
+            workflow.upsert_search_attributes(found)
         return result
 
     @workflow.update
     def steer(self, changes: Any) -> None:
         """Feedback for the editor, a replacement draft, a new bar or a new cap."""
-        steering.steer(self.state, steering.Steering.parse(changes))
+        steering.steer(self.state, steering.Steering.load(changes))
+        if self.state.rules >= versions.FILLS_VARIABLES and loop.awaits_review(self.state):
+            self._publish(None)
 
     @steer.validator
     def _can_steer(self, changes: Any) -> None:
@@ -150,32 +163,10 @@ class Refine:
             steering.check_open(self.state)
 
 
-async def refine_as_child(
-    job: Job | dict[str, Any], *, id: str | None = None, task_queue: str | None = None
-) -> Result[Any]:
-    """Run the loop from your own workflow. Every exit, `error` too, comes back as a result."""
-    with refusing("InvalidJob"):
-        job = Job.parse(job)
-    try:
-        result = await workflow.execute_child_workflow(
-            "Refine",
-            pack(job),
-            id=id,
-            task_queue=task_queue,
-            task_timeout=TASK_TIMEOUT,
-            static_summary=display.as_markdown(display.title(job)),
-        )
-    except ChildWorkflowError as error:
-        if not (isinstance(error.cause, ApplicationError) and error.cause.type == "RefineError"):
-            raise
-        result = error.cause.details[0]
-    return Result.model_validate(result)
-
-
-@contextmanager
-def refusing(kind: str) -> Iterator[None]:
-    """Temporal would retry any other exception for ever."""
-    try:
-        yield
-    except InputError as error:
-        raise ApplicationError(str(error), type=kind, non_retryable=True) from None
+def _begin(job: Any) -> State:
+    """A plain Temporal client names no version of the rules, so a marker in history records it."""
+    newest_first = range(versions.CURRENT, versions.FIRST, -1)
+    version = next((number for number in newest_first if workflow.patched(f"rules-{number}")), versions.FIRST)
+    if version >= versions.FILLS_VARIABLES:
+        job = JobTemplate.of(job).fill()
+    return State.begin(validated(Job, job), rules=version)

@@ -78,7 +78,7 @@ async def _by_thinker(name: str, question: Question, kit: Toolkit) -> Any:
     route = route_to(model, kit.settings) if wants_route(kit.code.objects[name]) else None
     code = replace(kit.code, objects={name: thinker})
     async with kit.caller.turn(route) if route else nullcontext():
-        meter.in_flight = Usage(unreported_calls=1, usd=None)  # It stands unless the thinker reports its usage.
+        meter.begin_call(Usage(unreported_calls=1, usd=None))  # It stands unless the thinker reports its usage.
         started = time.monotonic()
         value = await call_function(code, name, main, offered, kit.settings.call_seconds)
         meter.usage += Usage(seconds=time.monotonic() - started)

@@ -50,7 +50,7 @@ def with_type(value: Any, kind: Any, code: Code, hints: Iterable[Any] = ()) -> A
 
 def _name(kind: type) -> str:
     """Less the hash in the name of a loaded file's module, so that editing the file does not rename its types."""
-    return re.sub(r"^_redraft_[0-9a-f]{8}_|^builtins\.", "", f"{kind.__module__}.{kind.__qualname__}")
+    return re.sub(r"^_redraft_[0-9a-f]{8}\.|^builtins\.", "", f"{kind.__module__}.{kind.__qualname__}")
 
 
 def _distinct(kinds: Iterable[Any]) -> list[Any]:

@@ -30,6 +30,7 @@ _MODULES = {
         "stop",
         "batch",
         "load_batch",
+        "export",
         "race",
         "load_race",
         "calibrate",

@@ -1,23 +1,25 @@
 """The Python API, for `await`. Concurrent calls share one connection and one worker."""
 
-from redraft.batches import running
-from redraft.batches import stored as stored_batches
-from redraft.client import calibrate as calibrating
-from redraft.client import deleting, races, runs, steering, stored
+from redraft.batches import batching
+from redraft.calibrations import calibrating
+from redraft.races import racing
 from redraft.reports import writing
+from redraft.runs import refining
+from redraft.stored import deleting, listing, opening
 from redraft.system.threads import awaitable
 
-refine = awaitable(runs.refine)
-resume = awaitable(runs.resume)
-show = awaitable(stored.show)
-list_runs = awaitable(stored.list_runs)
-delete = awaitable(deleting.delete)
-steer = awaitable(steering.steer)
-accept = awaitable(steering.accept)
-stop = awaitable(steering.stop)
-batch = awaitable(running.batch)
-load_batch = awaitable(stored_batches.load_batch)
-race = awaitable(races.race)
-load_race = awaitable(races.load_race)
+refine = awaitable(refining.refine)
+batch = awaitable(batching.batch)
+race = awaitable(racing.race)
 calibrate = awaitable(calibrating.calibrate)
+show = awaitable(opening.show)
+resume = awaitable(opening.resume)
+steer = awaitable(opening.steer)
+accept = awaitable(opening.accept)
+stop = awaitable(opening.stop)
+load_batch = awaitable(opening.load_batch)
+load_race = awaitable(opening.load_race)
+export = awaitable(opening.export)
+list_runs = awaitable(listing.list_runs)
+delete = awaitable(deleting.delete)
 report = awaitable(writing.report)

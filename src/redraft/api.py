@@ -1,23 +1,25 @@
 """The Python API, blocking. `redraft.aio` has the same calls for `await`."""
 
-from redraft.batches import running
-from redraft.batches import stored as stored_batches
-from redraft.client import calibrate as calibrating
-from redraft.client import deleting, races, runs, steering, stored
+from redraft.batches import batching
+from redraft.calibrations import calibrating
+from redraft.races import racing
 from redraft.reports import writing
+from redraft.runs import refining
+from redraft.stored import deleting, listing, opening
 from redraft.system.threads import blocking
 
-refine = blocking(runs.refine)
-resume = blocking(runs.resume)
-show = blocking(stored.show)
-list_runs = blocking(stored.list_runs)
-delete = blocking(deleting.delete)
-steer = blocking(steering.steer)
-accept = blocking(steering.accept)
-stop = blocking(steering.stop)
-batch = blocking(running.batch)
-load_batch = blocking(stored_batches.load_batch)
-race = blocking(races.race)
-load_race = blocking(races.load_race)
+refine = blocking(refining.refine)
+batch = blocking(batching.batch)
+race = blocking(racing.race)
 calibrate = blocking(calibrating.calibrate)
+show = blocking(opening.show)
+resume = blocking(opening.resume)
+steer = blocking(opening.steer)
+accept = blocking(opening.accept)
+stop = blocking(opening.stop)
+load_batch = blocking(opening.load_batch)
+load_race = blocking(opening.load_race)
+export = blocking(opening.export)
+list_runs = blocking(listing.list_runs)
+delete = blocking(deleting.delete)
 report = blocking(writing.report)

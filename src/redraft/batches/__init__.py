@@ -1,4 +1,1 @@
-"""Batches: one run for each row of a table."""
-
-CONCURRENCY = 16
-"""Rows open at once, unless the user says otherwise."""
+"""Batches: one run for each row of a table. The workflow `Batch` does the work, and this side prepares and reads it."""

@@ -1,18 +1,17 @@
 """What a batch would cost if every row used every round."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.activities.providers.routes import route_to
-from redraft.activities.toolkit import preflight
-from redraft.batches.ledger import opened, path_of
-from redraft.batches.plan import Plan
+from redraft.batches.setup import BatchSetup
 from redraft.client.session import own_settings
+from redraft.core.batch.budget import Amounts
+from redraft.core.batch.rows import RowRun, is_finished
 from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
-from redraft.core.job import Job, Limits, Role
+from redraft.core.job import Job, Role, Sampling
 from redraft.core.schema import Record
 from redraft.core.state import State
 from redraft.system.settings import Settings
@@ -37,69 +36,112 @@ class Forecast(Record):
     """The job's limits or the batch's budget set the figure, so it is firm but for each row's last call."""
 
 
-def forecast(plan: Plan, budget: Limits, batch_id: str | None) -> Forecast:
-    """Starts nothing and calls no model. With `batch_id`, rows known to be finished are left out."""
-    settings, todo = own_settings(), list(plan.fingerprints)
-    if not plan.task_queue:
-        preflight(State.begin(plan.strictest(budget)).job, settings, plan.code)
-    if batch_id and path_of(batch_id).exists():
-        with opened(path_of(batch_id)) as ledger:
-            ids = plan.run_ids(batch_id, ledger.fact("salt"))
-            todo = [row for row in todo if not plan.is_finished(ledger.result(ids[row]))]
-    calls, sent, received = Counter[str | None](), Counter[str | None](), Counter[str | None]()
+class Call(NamedTuple):
+    model: str | None
+    sent: int
+    received: int
+
+    @property
+    def tokens(self) -> int:
+        return self.sent + self.received
+
+
+class Stage(NamedTuple):
+    """A step that a run may take so many `times`, each time as any one of the `calls`."""
+
+    times: int
+    calls: list[Call]
+
+
+class Prices:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._known: dict[Call, float | None] = {}
+
+    def highest(self, calls: list[Call]) -> float | None:
+        """None if any is unknown."""
+        prices = [self._price(call) for call in calls]
+        return None if None in prices else max(price or 0 for price in prices)
+
+    def _price(self, call: Call) -> float | None:
+        if call not in self._known:
+            self._known[call] = None
+            with suppress(InputError):  # Only a standing worker may know the model.
+                self._known[call] = route_to(call.model, self._settings).cost(call.sent, call.received)
+        return self._known[call]
+
+
+def forecast(setup: BatchSetup, runs: Mapping[str, RowRun]) -> Forecast:
+    settings, job, rows = own_settings(), setup.first_job, setup.rows_to_run
+    todo = [row for row in rows if not (row.run in runs and is_finished(runs[row.run], job))]
+    prices = Prices(settings)
+    calls, tokens, usd, is_priced = 0, 0, 0.0, True
     for row in todo:
-        for model, count, input_tokens, output_tokens in _calls(plan.job(row), settings):
-            calls[model] += count
-            sent[model] += count * input_tokens
-            received[model] += count * output_tokens
-    costs = [_cost(model, count, sent[model], received[model], settings) for model, count in calls.items() if count]
-    guess: dict[str, Any] = {
-        "tokens": sent.total() + received.total(),
-        "usd": None if None in costs else sum(filter(None, costs)),
-    }
+        for stage in _stages(setup.job_for(row), settings):
+            price = prices.highest(stage.calls)
+            calls += stage.times
+            tokens += stage.times * max(call.tokens for call in stage.calls)
+            usd += stage.times * (price or 0)
+            is_priced &= price is not None
+    guess: dict[str, Any] = {"tokens": tokens, "usd": usd if is_priced else None}
     most = dict(guess)
     for unit in guess:
-        caps = [getattr(budget, unit), (getattr(plan.first.limits, unit) or 0) * len(todo)]
+        caps = [getattr(setup.options.budget, unit), (getattr(job.limits, unit) or 0) * len(todo)]
         if (cap := min(filter(None, caps), default=None)) and (guess[unit] is None or cap < guess[unit]):
             most[unit] = cap
+    within_limit = setup.table.rows[: setup.options.limit]
     return Forecast(
-        first=plan.first.model_dump(mode="json", exclude_defaults=True),
-        rows=len(plan.table.rows),
-        bad_rows=len(plan.table.rows) - len(plan.fingerprints),
-        finished_rows=len(plan.fingerprints) - len(todo),
-        calls=calls.total(),
+        first=job.model_dump(mode="json", exclude_defaults=True),
+        rows=len(within_limit),
+        bad_rows=len(within_limit) - len(rows),
+        finished_rows=len(rows) - len(todo),
+        calls=calls,
         is_capped=most != guess,
         **most,
     )
 
 
-def _calls(job: Job, settings: Settings) -> Iterator[tuple[str | None, int, int, int]]:
-    """For each model: how many calls, and the tokens that each sends and receives."""
+def largest_call(setup: BatchSetup) -> Amounts:
+    """Of the longest row, with all its candidates at once. An unknown price counts as nothing."""
+    settings = own_settings()
+    job = setup.job_for(max(setup.rows_to_run, key=lambda row: len(as_text([row.variables, row.start]))))
+    calls = [call for stage in _stages(job, settings) for call in stage.calls]
+    if not calls:
+        return {}
+    tokens, usd = max(call.tokens for call in calls), Prices(settings).highest(calls) or 0
+    return {"tokens": tokens * job.candidates, "usd": usd * job.candidates}
+
+
+def _stages(job: Job, settings: Settings) -> Iterator[Stage]:
     checks, is_given = job.checks, State.begin(job).unfinished is not None
     asked = job.model_dump_json(include={"task", "musts", "qualities", "checks", "instructions"}, exclude_defaults=True)
     prompt, verdict = INSTRUCTIONS + len(asked) // CHARS_PER_TOKEN, PER_CRITERION * (len(job.criteria) + 1)
     allowed = 2 * (checks.max_words or 0) or checks.max_chars or OPEN_ENDED_DRAFT
-    draft = max(allowed, len(as_text(job.start or "")) // CHARS_PER_TOKEN)
-    writes, edits = job.candidates * (not is_given), job.candidates * job.max_rounds
+    given = len(as_text(job.start or "")) // CHARS_PER_TOKEN
+    written = _cap(job, "writer") or max(allowed, given)
+    edited = _cap(job, "editor") or max(allowed, given)
+    draft = max(written, edited, given)
+    first_drafts = 0 if is_given else job.candidates
+    later_drafts = job.candidates * job.max_rounds
 
-    def reply(role: Role, guess: int) -> int:
-        params = getattr(job.params, role)
-        return (params and (params.max_completion_tokens or params.max_tokens)) or guess
-
-    if not job.functions.writer:
-        yield job.models.writer, writes, prompt, reply("writer", draft)
-    if not job.functions.editor:
-        yield job.models.editor, edits, prompt + draft + verdict, reply("editor", draft)
+    writing = [] if job.functions.writer else [Call(job.models.writer, prompt + verdict, written)]
+    editing = [] if job.functions.editor else [Call(job.models.editor, prompt + draft + verdict, edited)]
+    may_write_afresh = job.fresh_after > 0 and not is_given and not job.functions.editor
+    stages = [Stage(first_drafts, writing), Stage(later_drafts, editing + writing if may_write_afresh else editing)]
+    drafts = later_drafts + (1 if is_given else first_drafts)
     for judge in job.models.panel if job.has_model_judge else ():
-        asks = 1
-        with suppress(InputError):  # Only a standing worker may know the model.
-            asks = len(job.criteria) if route_to(judge, settings).endpoint.small else 1
-        yield judge, asks * (writes + edits + is_given), prompt + draft + verdict, reply("judge", verdict // asks)
+        asks = len(job.criteria) if _is_small(judge, settings) else 1
+        reading = Call(judge, prompt + draft + given + verdict, _cap(job, "judge") or verdict // asks)
+        stages.append(Stage(asks * drafts, [reading]))
+    return (stage for stage in stages if stage.times and stage.calls)
 
 
-def _cost(model: str | None, calls: int, sent: int, received: int, settings: Settings) -> float | None:
-    """From the mean call, because long prompts have higher prices."""
+def _cap(job: Job, role: Role) -> int | None:
+    params: Sampling = getattr(job.params, role) or Sampling()
+    return params.max_completion_tokens or params.max_tokens
+
+
+def _is_small(model: str | None, settings: Settings) -> bool:
     with suppress(InputError):
-        cost = route_to(model, settings).cost(sent // calls, received // calls)
-        return cost and cost * calls
-    return None
+        return route_to(model, settings).endpoint.small
+    return False

@@ -1,36 +1,154 @@
-"""Reading a stored batch. This needs no worker."""
+"""Reading a stored batch, from any machine on the cluster. This needs no worker."""
 
 import asyncio
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeVar
 
-from redraft.batches.ledger import opened, path_of
-from redraft.client.history import read_run
-from redraft.client.session import Session, get_session
-from redraft.core.batch.result import BatchResult
-from redraft.core.result import Result
+from temporalio.client import WorkflowExecution, WorkflowExecutionDescription
+from temporalio.service import RPCError, RPCStatusCode
+
+from redraft.batches.ledgers import Ledger
+from redraft.batches.setup import BatchSetup, BatchState
+from redraft.client.handle import list_executions, quoted
+from redraft.client.records import RowCopies
+from redraft.client.session import Session, is_hosted
+from redraft.client.starting import About
+from redraft.core.batch.rows import RowRun, is_finished
+from redraft.core.errors import InputError
+from redraft.history.batch import BatchHistory
+from redraft.history.pages import parse_table, read_page
+from redraft.history.run import RunHistory
+
+T = TypeVar("T")
+
+REQUESTS_AT_ONCE = 16
+IDS_IN_A_QUERY = 500
 
 
-async def load_batch(id: str) -> BatchResult | None:
-    """The batch as it stands, or None if this computer knows of no such batch."""
-    if not path_of(id).exists():
+@dataclass
+class StoredBatch:
+    setup: BatchSetup
+    history: BatchHistory
+    execution: WorkflowExecutionDescription | None = None
+    ledger: Ledger | None = None
+    """In place of an execution, for a batch of format 1."""
+
+    @property
+    def is_running(self) -> bool:
+        return self.execution is not None and self.execution.close_time is None
+
+    @property
+    def digest(self) -> str | None:
+        return self.history.plan.digest if self.history.plan else None
+
+    async def state(self, session: Session) -> BatchState:
+        return await read_state(session, self.setup, self.history)
+
+    async def has_rows_to_run(self, session: Session) -> bool:
+        runs, job = (await self.state(session)).runs, self.setup.first_job
+        return not all(row.run in runs and is_finished(runs[row.run], job) for row in self.setup.rows_to_run)
+
+
+async def load_stored(session: Session, id: str) -> StoredBatch | None:
+    if execution := await session.find(id):
+        if execution.workflow_type != "Batch":
+            raise InputError(f"'{id}' is the ID of a {execution.workflow_type} workflow, and not of a batch")
+        return await _from_cluster(session, execution)
+    ledger = Ledger.find(id)
+    return from_ledger(session, ledger) if ledger else None
+
+
+async def _from_cluster(session: Session, execution: WorkflowExecutionDescription) -> StoredBatch:
+    history = await BatchHistory.read(session.client, execution.id)
+    assert history.plan
+    pages = [await read_page(session.client, id) for id in history.plan.table_pages]
+    table = await asyncio.to_thread(parse_table, pages)
+    task_queue = None if is_hosted(execution.task_queue) else execution.task_queue
+    family = (await About.of(execution)).job
+    setup = BatchSetup(execution.id, history.plan.job, table, history.plan.options, task_queue, family)
+    return StoredBatch(setup, history, execution)
+
+
+def from_ledger(session: Session, ledger: Ledger) -> StoredBatch:
+    setup, copies = ledger.setup(), RowCopies(session.connection.cluster)
+    ended = set()
+    for run in ledger.ended_runs():
+        copies.keep(run)
+        ended.add(run.result.id)
+    copies.write()
+    history = BatchHistory(setup.id)
+    history.started = ledger.open_runs()
+    history.halted = ledger.fact("halted")
+    history.is_complete = ended.issuperset(setup.table.runs)
+    return StoredBatch(setup, history, ledger=ledger)
+
+
+async def read_state(session: Session, setup: BatchSetup, history: BatchHistory) -> BatchState:
+    ids = setup.table.runs
+    started = {row.run for row in setup.rows_to_run} if history.is_complete else history.started
+    runs = await read_runs(session, ids, await latest_executions(session, ids), started=started, trusted=set(ids))
+    return BatchState(setup.table, runs, history.halted)
+
+
+async def latest_executions(session: Session, ids: Iterable[str]) -> dict[str, WorkflowExecution]:
+    """Of these runs, as far as the cluster's list knows them. It can lag a moment behind."""
+    latest: dict[str, WorkflowExecution] = {}
+    unasked = iter(ids)
+    while some := list(islice(unasked, IDS_IN_A_QUERY)):
+        executions = await list_executions(session, f"WorkflowId IN ({', '.join(map(quoted, some))})")
+        latest |= {execution.id: execution for execution in sorted(executions, key=lambda each: each.start_time)}
+    return latest
+
+
+async def read_runs(
+    session: Session,
+    ids: Collection[str],
+    listed: dict[str, WorkflowExecution],
+    *,
+    started: Collection[str],
+    trusted: Collection[str],
+) -> dict[str, RowRun]:
+    """Those of the runs that exist. This computer's copy serves, unless the run has been reopened since.
+
+    Args:
+        listed: What the cluster's list has of them.
+        started: Runs that the list may not show yet.
+        trusted: Runs whose copy serves even if the cluster no longer has them.
+    """
+    copies, runs = RowCopies(session.connection.cluster), {}
+    for copy in copies.get(ids):
+        id, execution = copy.result.id, listed.get(copy.result.id)
+        is_current = execution.start_time.timestamp() <= (copy.ended or 0) if execution else id in trusted
+        if is_current:
+            runs[id] = copy
+
+    async def read(id: str) -> None:
+        if run := await read_run(session, id):
+            runs[id] = run
+            copies.keep(run)
+
+    await for_each((id for id in ids if id not in runs and (id in listed or id in started)), read)
+    copies.write()
+    return runs
+
+
+async def read_run(session: Session, id: str) -> RowRun | None:
+    try:
+        return (await session.persistently(lambda: RunHistory.read(session.client, id))).as_row()
+    except RPCError as error:
+        if error.status != RPCStatusCode.NOT_FOUND:
+            raise
         return None
-    with opened(path_of(id)) as ledger:
-        if not ledger.fact("batch"):
-            return None
-        batch, open_runs = ledger.batch(), set(ledger.open_runs())
-    if rows := [row for row in batch.rows if row.result.id in open_runs]:
-        session = await get_session()
-        runs = await asyncio.gather(*(session.find(row.result.id) for row in rows))
-        for row, run in zip(rows, runs, strict=True):
-            if run:
-                row.result = await read_row(session, run.id)
-    return batch
 
 
-async def read_row(session: Session, id: str) -> Result[Any]:
-    """A row's result. One that its batch set aside, by terminating its run, is unfinished."""
-    history = await session.persistently(lambda: read_run(session.client, id))
-    result = history.result()
-    if result.exit == "stopped" and not history.ending:
-        result.exit = None
-    return result
+async def for_each(items: Iterable[T], request: Callable[[T], Awaitable[object]]) -> None:
+    """A few requests to the server at once."""
+    unasked = iter(items)
+
+    async def ask() -> None:
+        for item in unasked:
+            await request(item)
+
+    await asyncio.gather(*(ask() for _ in range(REQUESTS_AT_ONCE)))

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
 
@@ -36,5 +37,7 @@ def main() -> None:
     gc.set_threshold(200_000)  # Imports and payloads make many objects and few cycles.
     atexit.register(gc.freeze)  # Else Python walks them all, several times, on its way out.
     signal.signal(signal.SIGTERM, terminate)
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8")  # On Windows, a file or a pipe would get a legacy code page.
     sys.stdout = DraftsOnly(sys.stdout)
     cli(prog_name="redraft")

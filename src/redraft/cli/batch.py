@@ -8,19 +8,20 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from redraft.batches import CONCURRENCY
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import print_output, print_table
+from redraft.core.batch import CONCURRENCY
 from redraft.core.words import count, money
 
 if TYPE_CHECKING:
-    from redraft.batches.runner import OnProgress, Progress
-    from redraft.core.batch.result import BatchResult
+    from redraft.batches.following import OnProgress
+    from redraft.batches.forecast import Forecast
+    from redraft.core.batch.result import BatchResult, Progress
 
 QUIET_SECONDS = 10
 """Between lines of progress without a terminal, and between rows' warnings."""
@@ -32,7 +33,7 @@ SHOWN_ERRORS = 5
 @click.argument("rows", type=options.FILE)
 @click.option("--out", type=options.FILE, help="The .csv, .tsv or .jsonl file for the rows with their results.")
 @click.option("--concurrency", type=click.IntRange(1), default=CONCURRENCY, show_default=True, help="Rows at once.")
-@click.option("--limit", type=click.IntRange(1), help="Only the first rows, as a trial.")
+@click.option("--limit", type=click.IntRange(1), help="Run only the first rows, as a trial.")
 @click.option("--dry-run", is_flag=True, help="Show the first row's job and the most it all can cost. Call no model.")
 @click.option("--budget-usd", type=float, help="Dollars for the whole batch.")
 @click.option("--budget-tokens", type=int, help="Tokens for the whole batch.")
@@ -40,8 +41,9 @@ SHOWN_ERRORS = 5
 @options.variables
 @options.job_overrides
 @options.task_queue
+@click.option("--detach", is_flag=True, help="With --task-queue, return once the cluster has every row.")
 @options.as_json
-def batch(dry_run: bool, as_json: bool, **flags: Any) -> None:
+def batch(job: Path, rows: Path, dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> None:
     """Refine one draft for each row of a CSV, TSV, JSON Lines or xlsx file.
 
     Columns fill the job's {{ variables }}. Repeating the command pays only for unfinished, errored and changed rows.
@@ -49,28 +51,56 @@ def batch(dry_run: bool, as_json: bool, **flags: Any) -> None:
     \b
     redraft batch blurb.toml products.csv --out blurbs.csv --limit 5
     """
-    if dry_run:
-        _print_forecast(as_json, **options.given(flags))
-    elif flags["out"]:
-        run_batch(as_json, **options.given(flags))
-    else:
+    if not (dry_run or detach or flags["out"]):
         raise click.UsageError("Give --out FILE, or --dry-run.")
+    from redraft.batches import batching
+    from redraft.system.threads import blocking
+
+    if dry_run:
+        _print_forecast(blocking(batching.dry_run)(job, rows, **options.given(flags)), as_json)
+    elif detach:
+        _print_detached(blocking(batching.batch)(job, rows, detach=True, **options.given(flags)), as_json)
+    else:
+        with showing_progress() as on_progress:
+            result = blocking(batching.batch)(job, rows, on_progress=on_progress, **options.given(flags))
+        print_ending(result, as_json)
+        sys.exit(result.status)
 
 
-def run_batch(as_json: bool, job: Path, rows: Path, **arguments: Any) -> NoReturn:
+@click.command()
+@click.argument("id")
+@click.option("--out", type=options.FILE, required=True, help="The .csv, .tsv or .jsonl file to write.")
+def export(id: str, out: Path) -> None:
+    """Write a batch's rows with their results, as they stand. This runs nothing."""
     from redraft import api
 
+    for line in summary(api.export(id, out)):
+        say(line)
+
+
+@contextmanager
+def showing_progress() -> Iterator["OnProgress"]:
     with _progress_bar() if sys.stderr.isatty() else _progress_lines() as on_progress, _few_warnings():
-        result = api.batch(job, rows, on_progress=on_progress, **arguments)
+        yield on_progress
+
+
+def print_ending(result: "BatchResult", as_json: bool) -> None:
     if as_json:
         print_output(result.model_dump_json(indent=2))
     for line in summary(result):
         say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
-    if out := arguments.get("out"):
-        say(f"Wrote {out}. For a report: redraft report {result.id} --out report.html", dim=True)
+    say(f"For a report: redraft report {result.id} --out report.html", dim=True)
     if result.halted or result.status == 1:
-        say("Once the cause is mended, repeat the command. Finished rows cost nothing again.", dim=True)
-    sys.exit(result.status)
+        say(
+            f"To go on, once any cause is fixed: redraft resume {result.id}. Finished rows cost nothing again.",
+            dim=True,
+        )
+
+
+def _print_detached(result: "BatchResult", as_json: bool) -> None:
+    print_output(result.model_dump_json(indent=2) if as_json else result.id)
+    say(f"The cluster has all {count(len(result.rows), 'row')}.")
+    say(f"To wait for them: redraft resume {result.id} --out FILE. As they stand: redraft show {result.id}", dim=True)
 
 
 def print_batch(result: "BatchResult", as_json: bool) -> None:
@@ -98,34 +128,28 @@ def summary(result: "BatchResult") -> Iterator[str]:
         yield f"Stopped early, because {result.halted.rstrip('.')}."
 
 
-def _print_forecast(as_json: bool, job: Path, rows: Path, fresh: bool, variables: dict[str, str], **flags: Any) -> None:
-    from redraft.batches.forecast import forecast
-    from redraft.batches.plan import Plan
+def _print_forecast(most: "Forecast", as_json: bool) -> None:
     from redraft.core.drafts import as_text
-    from redraft.core.job import Limits
-    from redraft.inputs.recipe import JobFields, Recipe
-    from redraft.inputs.rows.output import check_output
 
-    recipe = Recipe.of(job, **{key: flags[key] for key in flags if key in JobFields.__annotations__})
-    plan = Plan.of(recipe, rows, variables, flags.get("limit"), flags.get("task_queue"))
-    if out := flags.get("out"):
-        check_output(out, [job, rows])
-    budget = Limits.parse({"usd": flags.get("budget_usd"), "tokens": flags.get("budget_tokens")})
-    most = forecast(plan, budget, None if fresh else plan.default_id(None))
     if as_json:
         return print_output(most.model_dump_json(indent=2))
     cost = "price unknown" if most.usd is None else money(most.usd)
-    skipped = f", {most.bad_rows:,} bad" * bool(most.bad_rows) + f", {most.finished_rows:,} finished" * bool(
-        most.finished_rows
-    )
+    counts = [count(most.rows, "row")]
+    if most.bad_rows:
+        counts.append(f"{most.bad_rows:,} bad")
+    if most.finished_rows:
+        counts.append(f"{most.finished_rows:,} finished")
     lines = [
         "The first row:",
         *(f"  {key}: {as_text(value)}".replace("\n", "\n    ") for key, value in most.first.items()),
-        f"\n{count(most.rows, 'row')}{skipped}.",
+        f"\n{', '.join(counts)}.",
         f"At most, if every row uses every round: {count(most.calls, 'call')}, about {most.tokens:,} tokens, {cost}.",
     ]
     if not most.is_capped:
-        lines.append("Reasoning and replies asked for again come on top. --budget-usd or --budget-tokens sets a cap.")
+        lines.append(
+            "Reasoning, replies asked for again, and drafts of over 1,000 tokens where the job sets no length come on "
+            "top. --budget-usd or --budget-tokens sets a cap."
+        )
     return print_output("\n".join(lines))
 
 
@@ -145,7 +169,8 @@ class _Pace:
         if progress.done:
             usage = progress.usage
             parts += [f"{progress.passed * 100 // progress.done}% passed"]
-            parts += [count(progress.errors, "error")] * bool(progress.errors)
+            if progress.errors:
+                parts.append(count(progress.errors, "error"))
             parts += [money(usage.usd) if usage.usd else count(usage.budget_tokens, "token")]
         return "  ".join(parts)
 

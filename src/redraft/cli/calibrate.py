@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from redraft.cli.group import say
 from redraft.cli.printing import print_output
 
 if TYPE_CHECKING:
+    from redraft.batches.following import OnProgress
     from redraft.core.calibration import Calibration
 
 SHOWN_FINDINGS = 5
@@ -28,6 +30,7 @@ SHOWN_FINDINGS = 5
 @options.model
 @options.judge
 @options.bar
+@options.task_queue
 @options.as_json
 def calibrate(file: Path, labelled: Path, as_json: bool, **flags: Any) -> None:
     """Measure how far a job's judge can be trusted.
@@ -38,12 +41,25 @@ def calibrate(file: Path, labelled: Path, as_json: bool, **flags: Any) -> None:
     from redraft import api
 
     found = api.calibrate(file, labelled, on_progress=_say_progress, **options.given(flags))
+    print_found(found, as_json)
+    sys.exit(status(found))
+
+
+def print_found(found: "Calibration", as_json: bool) -> None:
     print_output(found.model_dump_json(indent=2) if as_json else "\n".join(_report(found)))
-    sys.exit(bool(found.unjudged))
+
+
+def status(found: "Calibration") -> int:
+    return 1 if found.unjudged else 0
+
+
+def showing_progress() -> AbstractContextManager["OnProgress"]:
+    return nullcontext(lambda progress: _say_progress(progress.done, progress.total))
 
 
 def _say_progress(done: int, total: int) -> None:
-    if done == 1 or done * 10 // total > (done - 1) * 10 // total:
+    has_passed_a_tenth = done * 10 // total > (done - 1) * 10 // total
+    if done == 1 or (done and has_passed_a_tenth):
         say(f"{done:,} of {total:,} readings", dim=True)
 
 
@@ -72,7 +88,8 @@ def _report(found: "Calibration") -> Iterator[str]:
         yield from (f"  {each.good:.2f}  {each.bad:.2f}  {clip(each.criterion, 100)}" for each in found.criteria)
     for title, findings in (("Disagreements", found.disagreements), ("Unjudged, and in no figure", found.unjudged)):
         if findings:
-            yield f"\n{title}: {len(findings):,}" + " (--json lists all)" * (len(findings) > SHOWN_FINDINGS)
+            more = " (--json lists all)" if len(findings) > SHOWN_FINDINGS else ""
+            yield f"\n{title}: {len(findings):,}{more}"
         for finding in findings[:SHOWN_FINDINGS]:
             yield f"  {finding.place}: {clip(finding.what, 300)}  (redraft show {finding.run})"
     yield "\nWhat to do"

@@ -8,11 +8,9 @@ from typing import Any
 import click
 
 from redraft.cli import options
-from redraft.cli.batch import print_batch
-from redraft.cli.group import printable, say
-from redraft.cli.printing import exit_line, print_output, print_result, print_table, round_line
-from redraft.cli.race import is_race, print_race
-from redraft.cli.report import print_changes
+from redraft.cli.group import say
+from redraft.cli.kinds import open_stored
+from redraft.cli.printing import print_output, print_result, print_rounds, print_table
 from redraft.core.words import count
 
 
@@ -22,10 +20,10 @@ from redraft.core.words import count
 @options.as_json
 def list_runs(limit: int, status: str | None, as_json: bool) -> None:
     """List the unfinished and the latest runs."""
-    from redraft.client import stored
+    from redraft.stored import listing
     from redraft.system.threads import blocking
 
-    runs = blocking(stored.list_runs)(limit, status)
+    runs = blocking(listing.list_runs)(limit, status)
     if as_json:
         print_output(json.dumps([run.model_dump(mode="json") for run in runs], indent=2))
     elif not runs:
@@ -49,34 +47,15 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 @click.option("--diff", is_flag=True, help="Show each edit as its changes, word by word.")
 @options.as_json
 def show(id: str, diff: bool, as_json: bool) -> None:
-    """Show a run's rounds: each draft, and what the checks and the judge said."""
-    from redraft.batches.stored import load_batch
-    from redraft.client import races, stored
-    from redraft.core.drafts import as_text
-    from redraft.reports.diff import bases
-    from redraft.reports.words import mark
+    """Show a run's drafts and verdicts, or a batch, a race or a calibration as it stands."""
     from redraft.system.threads import blocking
 
-    if batch := blocking(load_batch)(id):
-        return print_batch(batch, as_json)
-    if is_race(id):
-        return print_race(blocking(races.load_race)(id), as_json)
-    result = blocking(stored.show)(id)
-    if as_json:
-        return print_output(result.model_dump_json(indent=2))
-    edited_from = bases(result.rounds) if diff else {}
-    for round in result.rounds:
-        click.secho(printable(round_line(round)), bold=True)
-        if base := edited_from.get(round.round):
-            print_changes(base, round)
-        lines = [] if base or round.draft is None else [f"| {line}" for line in as_text(round.draft).splitlines()]
-        lines += [f"failed  {check.reason}" for check in round.checks if not check.passed]
-        for verdict in round.verdicts:
-            evidence = f": {verdict.evidence}" if verdict.evidence else ""
-            lines.append(f"{mark(verdict):<6}  {verdict.criterion}{evidence}")
-        lines += [f"feedback: {round.feedback}"] * bool(round.feedback)
-        click.echo(printable("".join(f"  {line}\n" for line in lines)))
-    return click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay]))))
+    handle, display = open_stored(id)
+    result = blocking(handle.read)()
+    if handle.kind == "run":
+        print_rounds(result, as_json, diff=diff)
+    else:
+        display.show(result, as_json)
 
 
 @click.command()
@@ -108,15 +87,11 @@ def accept(id: str, as_json: bool) -> None:
 @click.argument("id")
 @options.as_json
 def stop(id: str, as_json: bool) -> None:
-    """End an unfinished run, and print its best draft."""
-    from redraft import api
-    from redraft.client.races import stop_race
+    """End an unfinished run, batch, race or calibration, keeping what has been paid for."""
     from redraft.system.threads import blocking
 
-    if is_race(id):
-        print_race(blocking(stop_race)(id), as_json)
-    else:
-        print_result(api.stop(id), as_json)
+    handle, display = open_stored(id)
+    display.ended(blocking(handle.stop)(), as_json)
 
 
 @click.command()
@@ -128,7 +103,7 @@ def delete(ids: tuple[str, ...], older_than: timedelta | None) -> None:
     """Remove stored runs for good."""
     if not ids and older_than is None:
         raise click.UsageError("Give the IDs of runs, or --older-than.")
-    from redraft.client import deleting
+    from redraft.stored import deleting
     from redraft.system.threads import blocking
 
     deleted = blocking(deleting.delete)(*ids, older_than=older_than)

@@ -9,6 +9,7 @@ import click
 
 from redraft.cli import options
 from redraft.cli.group import say
+from redraft.cli.kinds import open_stored
 from redraft.core.errors import RedraftError
 from redraft.core.names import STANDING_QUEUE
 
@@ -32,7 +33,7 @@ def worker(task_queue: str, jobs: tuple[Path, ...]) -> None:
 @click.option("--limit", default=100, show_default=True, type=click.IntRange(1), help="How many executions.")
 def replay(limit: int) -> None:
     """Replay recent runs against the installed code, before an upgrade."""
-    from redraft.client import replay
+    from redraft.stored import replay
     from redraft.system.threads import blocking
 
     failures = blocking(replay.replay)(limit)
@@ -50,8 +51,8 @@ def ui(id: str | None) -> None:
     from redraft.client.session import get_session
     from redraft.system.threads import blocking
 
-    connection = blocking(get_session)().connection
-    if not (url := connection.link(id) if id else connection.ui_url):
+    url = open_stored(id)[0].link if id else blocking(get_session)().connection.ui_url
+    if not url:
         raise RedraftError("the address of this cluster's UI is not known: set REDRAFT_UI_URL")
     click.echo(url)
     if sys.stdout.isatty():

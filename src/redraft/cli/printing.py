@@ -1,11 +1,13 @@
 """Rounds and results in a terminal."""
 
 import sys
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from redraft.cli.group import printable, say
+from redraft.cli.report import print_changes
 
 if TYPE_CHECKING:
     from redraft.core.result import Result, Round
@@ -60,15 +62,44 @@ def print_result(result: "Result[Any]", as_json: bool) -> None:
         print_output(as_text(result.model_dump(mode="json", include={"draft"})["draft"]))
         say()
     if result.exit == "error":
-        say(f"Once the cause is mended: redraft resume {result.id}", dim=True)
+        say(f"Once the cause is fixed: redraft resume {result.id}", dim=True)
     say(exit_line(result), fg="green" if result.passed else "red" if result.exit == "error" else "yellow")
 
 
-def finish(result: "Result[Any]", as_json: bool) -> NoReturn:
+def status(result: "Result[Any]") -> int:
     from redraft.core.result import exit_status
 
-    print_result(result, as_json)
-    sys.exit(exit_status(result.exit))
+    return exit_status(result.exit)
+
+
+def print_rounds(result: "Result[Any]", as_json: bool, *, diff: bool = False) -> None:
+    """With `diff`, an edit shows as its changes."""
+    from redraft.reports.diff import bases
+
+    if as_json:
+        print_output(result.model_dump_json(indent=2))
+        return
+    edited_from = bases(result.rounds) if diff else {}
+    for round in result.rounds:
+        click.secho(printable(round_line(round)), bold=True)
+        if base := edited_from.get(round.round):
+            print_changes(base, round)
+        click.echo(printable("".join(f"  {line}\n" for line in _details(round, with_draft=not base))))
+    click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay]))))
+
+
+def _details(round: "Round", *, with_draft: bool) -> Iterator[str]:
+    from redraft.core.drafts import as_text
+    from redraft.reports.words import mark
+
+    if with_draft and round.draft is not None:
+        yield from (f"| {line}" for line in as_text(round.draft).splitlines())
+    yield from (f"failed  {check.reason}" for check in round.checks if not check.passed)
+    for verdict in round.verdicts:
+        evidence = f": {verdict.evidence}" if verdict.evidence else ""
+        yield f"{mark(verdict):<6}  {verdict.criterion}{evidence}"
+    if round.feedback:
+        yield f"feedback: {round.feedback}"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 import click
 
@@ -43,37 +43,33 @@ def race(
     judge = "large"
     runs = 3
     """
-    from redraft.client.races import race_recipe
     from redraft.client.session import own_settings
     from redraft.client.starting import Attach
     from redraft.inputs.race_recipe import RaceRecipe
+    from redraft.races.racing import race_recipe
     from redraft.system.threads import blocking
 
     recipe = RaceRecipe.of(file, concurrency=concurrency)
     plan = recipe.plan(variables, rows, None, own_settings().default_model)
-    finish_race(blocking(race_recipe)(recipe, plan, Attach.BY_FINGERPRINT, task_queue, print_run), as_json)
-
-
-def is_race(id: str) -> bool:
-    from redraft.client import races
-    from redraft.system.threads import blocking
-
-    return blocking(races.is_race)(id)
+    result = blocking(race_recipe)(recipe, plan, Attach.BY_FINGERPRINT, task_queue, print_run)
+    print_race(result, as_json)
+    sys.exit(status(result))
 
 
 def print_run(run: "RaceRun") -> None:
     if run.model is None:
         return
-    marks = [f"judge {run.judge}"] * (run.judge is not None) + [f"scorer {run.scorer or 0:.2f}"] * (
-        run.scorer is not None
-    )
+    marks = []
+    if run.judge is not None:
+        marks.append(f"judge {run.judge}")
+    if run.scorer is not None:
+        marks.append(f"scorer {run.scorer:.2f}")
     who = f"{run.model} as the reference" if run.is_reference else f"{run.model}, run {run.run + 1}"
     say(f"input {run.input + 1}, {who}: {', '.join(filter(None, [*marks, _trouble(run)])) or 'done'}", dim=True)
 
 
-def finish_race(result: "RaceResult", as_json: bool) -> NoReturn:
-    print_race(result, as_json)
-    sys.exit({"finished": 0, "error": 1}.get(result.status, 3))
+def status(result: "RaceResult") -> int:
+    return {"finished": 0, "error": 1}.get(result.status, 3)
 
 
 def print_race(result: "RaceResult", as_json: bool) -> None:
@@ -103,8 +99,8 @@ def _print_standings(result: "RaceResult") -> None:
             entrant.model,
             f"{entrant.runs:,}",
             f"{entrant.failed:,}",
-            _mean(entrant, "judge", f", {entrant.unjudged:,} unjudged" * bool(entrant.unjudged)),
-            _mean(entrant, "scorer", f", {entrant.unscored:,} unscored" * bool(entrant.unscored)),
+            _mean(entrant, "judge", "unjudged"),
+            _mean(entrant, "scorer", "unscored"),
             money(entrant.cost),
             _seconds(entrant.latency),
             f"{entrant.calls:,}",
@@ -126,7 +122,9 @@ def _print_standings(result: "RaceResult") -> None:
 
 def _mean(entrant: "Entrant", measure: "Measure", missing: str) -> str:
     mean, interval = getattr(entrant, measure), getattr(entrant, f"{measure}_interval")
-    return ("-" if mean is None else f"{mean:.2f} [{interval.low:.2f}, {interval.high:.2f}]") + missing
+    text = "-" if mean is None else f"{mean:.2f} [{interval.low:.2f}, {interval.high:.2f}]"
+    left_out = getattr(entrant, missing)
+    return f"{text}, {left_out:,} {missing}" if left_out else text
 
 
 def _run_cells(run: "RaceRun") -> list[str]:

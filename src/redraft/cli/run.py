@@ -6,10 +6,9 @@ from typing import Any
 import click
 
 from redraft.cli import options
-from redraft.cli.batch import run_batch
 from redraft.cli.group import say
-from redraft.cli.printing import finish, print_result, print_round
-from redraft.cli.race import finish_race, is_race, print_run
+from redraft.cli.kinds import DISPLAYS, open_stored
+from redraft.cli.printing import print_result, print_round
 from redraft.core.errors import InputError
 from redraft.system.files import reason
 
@@ -24,9 +23,9 @@ def demo(model: str | None, as_json: bool) -> None:
 
     With no model configured, it downloads a small open one and runs it on this computer.
     """
-    from redraft.client.runs import refine_recipe
     from redraft.client.starting import Attach
     from redraft.inputs.recipe import Recipe
+    from redraft.runs.refining import refine_recipe
     from redraft.system.settings import Settings
     from redraft.system.threads import blocking
 
@@ -85,39 +84,33 @@ def run(
     """
     if not (file or start or flags["task"]):
         raise click.UsageError("Give a job file, or --task and --must. `redraft init JOB.toml` writes a job file.")
-    from redraft.client.runs import refine_recipe
     from redraft.client.starting import Attach
     from redraft.inputs.recipe import Recipe
+    from redraft.runs.refining import refine_recipe
     from redraft.system.threads import blocking
 
     recipe = Recipe.of(file, start=start, **options.given(flags))
-    finish(blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round), as_json)
+    result = blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round)
+    DISPLAYS["run"].finish(result, as_json)
 
 
 @click.command()
 @click.argument("id")
 @click.option("--max-rounds", type=int, help="For a finished run: this many more edits.")
+@click.option("--out", type=options.FILE, help="For a batch: the file for the rows with their results.")
 @options.model
 @options.judge
 @options.bar
 @options.as_json
 def resume(id: str, as_json: bool, **flags: Any) -> None:
-    """Carry on with a run.
+    """Carry on with a run, a batch, a race or a calibration.
 
     An unfinished run goes on from where it was. One that ended as `error` goes on from its best draft, and so does
     any other finished run that is given --max-rounds.
     """
-    from redraft import api
-    from redraft.batches.running import last_call
-    from redraft.client.races import resume_race
     from redraft.system.threads import blocking
 
-    if call := last_call(id):
-        if options.given(flags):
-            raise InputError("a batch is resumed as it is: to change it, run `redraft batch` with the new flags")
-        run_batch(as_json, **call)
-    if is_race(id):
-        if options.given(flags):
-            raise InputError("a race is resumed as it is: to change it, start another")
-        finish_race(blocking(resume_race)(id, print_run), as_json)
-    finish(api.resume(id, on_round=print_round, **options.given(flags)), as_json)
+    handle, display = open_stored(id)
+    with display.listening() as listener:
+        result = blocking(handle.resume)(listener, **options.given(flags))
+    display.finish(result, as_json)

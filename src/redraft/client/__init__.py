@@ -1,1 +1,1 @@
-"""Starting, following and managing runs. Everything here runs on the engine loop (see `redraft.system.threads`)."""
+"""What every kind of work shares: the connection, hosted workers, starting, watching, and the handle."""

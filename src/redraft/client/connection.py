@@ -2,18 +2,23 @@
 
 import asyncio
 import logging
+import pkgutil
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from urllib.parse import quote
 
 from temporalio import runtime
 from temporalio.client import Client, Interceptor
 from temporalio.contrib.pydantic import pydantic_data_converter
+from temporalio.converter import DataConverter
 from temporalio.envconfig import ClientConfig
 
 from redraft.core.errors import InputError, RedraftError
 from redraft.embedded.temporal import ensure_temporal
-from redraft.system.settings import Settings
+from redraft.inputs.modules import load_object
+from redraft.system import folders
+from redraft.system.settings import Settings, is_temporal_cloud
 
 # The SDK logs each retry with a stack trace, which Python would print in a program that has set up no logging.
 logging.getLogger("temporalio").addHandler(logging.NullHandler())
@@ -24,6 +29,12 @@ class Connection:
     client: Client
     ui_url: str | None
     is_embedded: bool
+
+    @property
+    def cluster(self) -> str:
+        """Tells one cluster's copies in the records from another's. The embedded server's port can change."""
+        address = self.client.service_client.config.target_host
+        return "" if self.is_embedded else f"{address}/{self.client.namespace}"
 
     def link(self, id: str) -> str | None:
         """The run's page in the Temporal UI."""
@@ -39,14 +50,15 @@ async def connect(settings: Settings, metrics_address: str | None = None) -> Con
     if is_embedded:
         if config.get("api_key") or config.get("namespace", "default") != "default":
             raise InputError("a Temporal namespace or API key is set, but no address: set TEMPORAL_ADDRESS too")
+        folders.check_space()
         server = await asyncio.to_thread(ensure_temporal)
         config, ui_url = {"target_host": server.address}, server.ui_url
-    elif config["target_host"].partition(":")[0].endswith((".tmprl.cloud", ".api.temporal.io")):
+    elif is_temporal_cloud(config["target_host"]):
         ui_url = ui_url or "https://cloud.temporal.io"
     try:
         client = await Client.connect(
             **config,
-            data_converter=pydantic_data_converter,
+            data_converter=_data_converter(settings.data_converter),
             runtime=_runtime(metrics_address),
             interceptors=[_tracing()] if settings.traces else [],
         )
@@ -57,6 +69,20 @@ async def connect(settings: Settings, metrics_address: str | None = None) -> Con
             "Check TEMPORAL_ADDRESS, or unset it to use the embedded server"
         ) from None
     return Connection(client, ui_url, is_embedded)
+
+
+def _data_converter(name: str | None) -> DataConverter:
+    if name is None:
+        return pydantic_data_converter
+    try:
+        found = load_object(name, Path.cwd()) if ".py:" in name else pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"REDRAFT_DATA_CONVERTER cannot be loaded: {error}") from None
+    if not isinstance(found, DataConverter):
+        raise InputError(
+            f"REDRAFT_DATA_CONVERTER should name a DataConverter, and '{name}' is a {type(found).__name__}"
+        )
+    return found
 
 
 @cache

@@ -16,15 +16,15 @@ from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 from temporalio.client import WorkflowExecutionDescription
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCError
 
-from redraft.batches import ledger
 from redraft.client.connection import Connection, connect
-from redraft.core.errors import InputError, RedraftError
-from redraft.core.names import WORKFLOW_TYPES
+from redraft.core.errors import RedraftError
 from redraft.embedded.temporal import ensure_temporal
+from redraft.history.events import PASSING_FAULTS, find_execution
+from redraft.system import folders
 from redraft.system.settings import Settings
-from redraft.system.threads import blocking, code_loop
+from redraft.system.threads import blocking, code_loop, is_forked
 
 if TYPE_CHECKING:
     from temporalio.worker import Worker
@@ -38,13 +38,6 @@ T = TypeVar("T")
 
 HOSTED_PREFIX = "redraft-hosted-"
 IDLE_SECONDS = 20
-PASSING_FAULTS = (
-    RPCStatusCode.UNAVAILABLE,
-    RPCStatusCode.DEADLINE_EXCEEDED,
-    RPCStatusCode.CANCELLED,
-    RPCStatusCode.UNKNOWN,
-    RPCStatusCode.RESOURCE_EXHAUSTED,
-)
 
 _sessions: dict[str, "asyncio.Task[Session]"] = {}
 
@@ -97,7 +90,7 @@ class Session:
 
     @asynccontextmanager
     async def hosting(self, id: str, queue: str, code: "Code") -> AsyncIterator[None]:
-        """Work on the run `id` in this process, unless its queue belongs to standing workers."""
+        """Work on `id` in this process, unless its queue belongs to standing workers. `id` may be the whole queue."""
         if not is_hosted(queue):
             yield
             return
@@ -115,25 +108,8 @@ class Session:
             if not self._users[queue] and queue in self._workers:
                 self._retirements[queue] = asyncio.create_task(self._retire(queue))
 
-    async def describe(self, id: str, *kinds: str) -> WorkflowExecutionDescription:
-        """The workflow with this ID, which must be of one of these types. Default: any of ours."""
-        if not isinstance(id, str):
-            raise InputError(f"expected the ID of a run, such as `result.id`, and not a {type(id).__name__}")
-        if run := await self.find(id):
-            if run.workflow_type not in (kinds := kinds or WORKFLOW_TYPES):
-                raise InputError(f"'{id}' is a {run.workflow_type} workflow, and this takes only {' or '.join(kinds)}")
-            return run
-        if ledger.path_of(id).exists():
-            raise InputError(f"'{id}' is a batch, not a run. `redraft show {id}` lists its rows' runs")
-        raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")
-
     async def find(self, id: str) -> WorkflowExecutionDescription | None:
-        try:
-            return await self.client.get_workflow_handle(id).describe()
-        except RPCError as error:
-            if error.status in (RPCStatusCode.NOT_FOUND, RPCStatusCode.INVALID_ARGUMENT):
-                return None
-            raise
+        return await find_execution(self.client, id)
 
     async def persistently(self, request: Callable[[], Awaitable[T]]) -> T:
         """Repeat a request until the server answers, for as long as it takes. The run outlasts a restart."""
@@ -154,6 +130,7 @@ class Session:
         now = time.monotonic()
         if self.connection.is_embedded and now - self._checked_at > 1:
             self._checked_at = now
+            folders.check_space()
             await asyncio.to_thread(ensure_temporal)
 
     async def stop_workers(self, *, finish_calls: bool) -> None:
@@ -194,4 +171,9 @@ def is_hosted(queue: str) -> bool:
 @cache
 def _close_at_exit() -> None:
     # `atexit` is too late: by then Python has shut the thread pools that a worker needs in order to stop.
-    threading._register_atexit(blocking(close_sessions))  # type: ignore[attr-defined]
+    threading._register_atexit(_close)  # type: ignore[attr-defined]
+
+
+def _close() -> None:
+    if not is_forked():  # The workers are the parent's.
+        blocking(close_sessions)()

@@ -1,15 +1,17 @@
-"""What runs, rows, readings and races share: getting ready, finding an ID and a queue, and starting the workflow."""
+"""What every kind of work shares: getting ready, finding an ID and a queue, and starting the workflow."""
 
 import asyncio
 import logging
 import re
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import timedelta
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
-from temporalio.client import WorkflowExecutionDescription
+from pydantic import Field
+from temporalio.client import WorkflowExecution, WorkflowExecutionDescription, WorkflowExecutionStatus
 from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
@@ -21,16 +23,34 @@ from redraft.client.watching import say_if_retrying
 from redraft.core.drafts import digest
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-from redraft.core.names import ABOUT_MEMO
+from redraft.core.names import ABOUT_MEMO, batch_of
 from redraft.core.schema import Record
-from redraft.core.state import State
 from redraft.embedded.ollama import ensure_model
-from redraft.history.payloads import pack
 from redraft.inputs.recipe import Recipe
 from redraft.workflows import display
 from redraft.workflows.calls import TASK_TIMEOUT
 
 log = logging.getLogger("redraft")
+
+NAMED_RUNS = 3
+"""Of the unfinished runs of a job file, when another starts."""
+
+
+class About(Record):
+    """What a piece of work is. It goes in its workflow's memo, where a list can read it."""
+
+    title: str = ""
+    job: str | None = None
+    """The fingerprint of the job or the race. For a batch, of its job before any row fills it in."""
+    keys: dict[str, str] = Field(default_factory=dict)
+    code: dict[str, str] = Field(default_factory=dict)
+    """With `keys`, a digest of each part of work that was given an ID, so that a change can be named."""
+    borrows_from: list[str] = Field(default_factory=list)
+    """The other batches whose runs a batch has among its rows."""
+
+    @classmethod
+    async def of(cls, execution: WorkflowExecution) -> Self:
+        return cls.load(await execution.memo_value(ABOUT_MEMO, {}))
 
 
 class Attach(Enum):
@@ -42,6 +62,8 @@ class Place(NamedTuple):
     id: str
     queue: str
     code: Code
+    about: About
+    existing: WorkflowExecutionDescription | None = None
 
 
 def code_for(recipe: Recipe, *, hosted: bool) -> Code:
@@ -51,6 +73,19 @@ def code_for(recipe: Recipe, *, hosted: bool) -> Code:
     return recipe.code if hosted else Code(recipe.given)
 
 
+def recover_code(id: str, job: Job, **fields: Any) -> Code:
+    """The code of stored work: from the job file that this computer has noted, and from objects passed again."""
+    if not job.code_names and not job.checks.command:
+        return Code()
+    try:
+        code = Recipe.of(records.job_file(batch_of(id) or id), **fields).code
+        if missing := code.missing(job):
+            raise InputError(f"'{missing}' is neither in a job file known to this computer, nor passed to `resume`")
+    except InputError as error:
+        raise InputError(f"the code of '{id}' is gone, so it stays as it is: {error}") from None
+    return code
+
+
 async def fetch_local_models(routes: Iterable[Route]) -> None:
     """Before the run, so that a download shows its progress and is not on the run's clock."""
     for name in {route.name for route in routes if is_local(route.name)}:
@@ -58,74 +93,71 @@ async def fetch_local_models(routes: Iterable[Route]) -> None:
 
 
 async def find_place(
-    session: Session, recipe: Recipe, words: str, identity: str, id: str | Attach | None, task_queue: str | None
+    session: Session, recipe: Recipe, work: Record, title: str, id: str | Attach | None, task_queue: str | None
 ) -> Place:
-    """Where the work with this `identity` goes: to the run that it attaches to, or else to a new one."""
-    fresh = new_id(recipe.file.stem if recipe.file else words)
+    """Where a job or a race goes: to the workflow that it attaches to, or else to a new one."""
+    about, existing = About(title=title, job=fingerprint(work)), None
+    fresh = new_id(recipe.file.stem if recipe.file else title)
     if isinstance(id, Attach):
-        id, run = await _reserve(session, recipe, fresh, digest([identity, task_queue or recipe.code_digest]))
+        id, existing = await _reserve(session, recipe, fresh, about.job, task_queue)
     else:
-        run = None if id is None else await session.find(check_id(id))
-        if run and (await run.memo_value(ABOUT_MEMO, {})).get("job") != identity:
-            raise InputError(f"'{id}' exists with another job: choose another id, or delete that run")
+        if id is not None:
+            about.keys = {key: digest(value) for key, value in _as_data(work).items()}
+            about.code = {} if task_queue else recipe.code_digests
+            if existing := await session.find(check_id(id)):
+                await _check_same_work(existing, about)
         id = id or fresh
         if recipe.file:
             records.reserve(id, recipe.file)
-    queue = run.task_queue if run else task_queue or session.queue
-    return Place(id, queue, code_for(recipe, hosted=is_hosted(queue)))
-
-
-async def start_run(session: Session, id: str, job: Job, queue: str, identity: str | None = None) -> bool:
-    return await start_workflow(session, "Refine", id, [job], queue, display.title(job), identity)
-
-
-async def reopen_run(session: Session, run: WorkflowExecutionDescription, state: State, queue: str) -> None:
-    """Carry on with a finished run, in a new execution under the same ID."""
-    state.previous_run = run.run_id
-    about = await run.memo_value(ABOUT_MEMO, {})
-    title = about.get("title") or display.title(state.job)
-    await start_workflow(session, "Refine", run.id, [None, state], queue, title, about.get("job"), reopen=True)
+    queue = existing.task_queue if existing else task_queue or session.queue
+    return Place(id, queue, code_for(recipe, hosted=is_hosted(queue)), about, existing)
 
 
 async def start_workflow(
     session: Session,
     kind: str,
     id: str,
-    arguments: list[Record | None],
+    arguments: Sequence[Any],
     queue: str,
-    title: str,
-    identity: str | None,
+    about: About | None = None,
     *,
     reopen: bool = False,
-) -> bool:
-    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run. Says if it did."""
+    task_timeout: timedelta = TASK_TIMEOUT,
+) -> None:
+    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run."""
     reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
     with suppress(WorkflowAlreadyStartedError):
         await session.persistently(
             lambda: session.client.start_workflow(
                 kind,
-                args=[argument and pack(argument) for argument in arguments],
+                args=arguments,
                 id=id,
                 task_queue=queue,
                 id_reuse_policy=reuse,
-                task_timeout=TASK_TIMEOUT,
-                static_summary=display.as_markdown(title),
-                memo={ABOUT_MEMO: {"title": title, "job": identity}},
+                task_timeout=task_timeout,
+                static_summary=display.as_markdown(about.title) if about else None,
+                memo={ABOUT_MEMO: _as_data(about)} if about else None,
                 request_eager_start=is_hosted(queue),
             )
         )
-        return True
-    return False
 
 
-def fingerprint(job: Record) -> str:
-    return digest(job.model_dump(mode="json", exclude_defaults=True))
+def announce(session: Session, kind: str, id: str) -> None:
+    log.info("%s %s  %s", kind, id, session.connection.link(id) or "", extra={"run_id": id})
+
+
+def fingerprint(work: Record) -> str:
+    return digest(_as_data(work))
 
 
 def new_id(words: str) -> str:
     """Readable in a list, and safe in a shell and a URL."""
-    slug = "-".join(re.findall(r"[a-z0-9]+", words[:200].lower())[:4])[:24].strip("-")
-    return f"{slug or 'run'}-{secrets.token_hex(5)}"
+    return f"{slug(words)}-{secrets.token_hex(5)}"
+
+
+def slug(words: str) -> str:
+    first_words = re.findall(r"[a-z0-9]+", words[:200].lower())[:4]
+    return "-".join(first_words)[:24].strip("-") or "run"
 
 
 def check_id(id: str) -> str:
@@ -134,21 +166,40 @@ def check_id(id: str) -> str:
     return id
 
 
+def _as_data(record: Record) -> dict[str, Any]:
+    return record.model_dump(mode="json", exclude_defaults=True)
+
+
+async def _check_same_work(existing: WorkflowExecutionDescription, now: About) -> None:
+    before = await About.of(existing)
+    remedy = "choose another id, or delete that run"
+    if before.job != now.job:
+        changed = [key for key in before.keys | now.keys if before.keys.get(key) != now.keys.get(key)]
+        named = f" (changed: {', '.join(changed)})" if before.keys else ""
+        raise InputError(f"'{existing.id}' exists with another job{named}: {remedy}")
+    changed = [name.partition("@")[0] for name in now.code if before.code.get(name, now.code[name]) != now.code[name]]
+    may_be_a_fix = existing.status == WorkflowExecutionStatus.FAILED
+    if changed and not may_be_a_fix:
+        raise InputError(f"'{existing.id}' exists, and the code of '{changed[0]}' has changed since: {remedy}")
+
+
 async def _reserve(
-    session: Session, recipe: Recipe, fresh: str, fingerprint: str
+    session: Session, recipe: Recipe, fresh: str, job: str | None, task_queue: str | None
 ) -> tuple[str, WorkflowExecutionDescription | None]:
-    """The unfinished run with this fingerprint, or else the `fresh` ID. Other unfinished runs of the file are named."""
+    """The unfinished run of this job and code, or else the `fresh` ID. Other unfinished runs of the file are named."""
+    current = digest([job, task_queue or recipe.code_digest])
+    former = digest([job, task_queue or recipe.format_1_code_digest])
     open_runs = {}
-    for id in records.unfinished(recipe.file, fingerprint):
+    for id in records.unfinished(recipe.file, (current, former)):
         if (run := await session.find(id)) and run.close_time:
             records.mark_finished(id)
         elif run:
             open_runs[id] = run
-    id = records.reserve(fresh, recipe.file, fingerprint)
+    id = records.reserve(fresh, recipe.file, current, former)
     if run := open_runs.get(id):
         log.info("Carrying on with the unfinished run %s.", id)
         say_if_retrying(run)
         return id, run
-    for other in list(open_runs)[-3:]:
+    for other in list(open_runs)[-NAMED_RUNS:]:
         log.warning("Starting a new run. The unfinished %s had another job, model or code: resume or stop it.", other)
     return id, None

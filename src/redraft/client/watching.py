@@ -1,28 +1,36 @@
-"""Waiting for a run to end, and saying why when it takes a while."""
+"""Waiting for work to end, and saying why when it takes a while."""
 
 import asyncio
 import itertools
 import logging
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
-from typing import Any
+from typing import Literal, NamedTuple, TypeVar
 
 from temporalio.api.enums.v1 import PendingActivityState, PendingWorkflowTaskState
 from temporalio.client import WorkflowExecutionDescription, WorkflowFailureError
 from temporalio.common import RawValue
 from temporalio.service import RPCError
 
-from redraft.client.history import RunHistory, events_of, read_run
 from redraft.client.session import Session, is_hosted
-from redraft.core.result import Result, Round
+from redraft.core.errors import RedraftError
+from redraft.core.names import batch_of
+from redraft.history.events import History, events_of
 
 log = logging.getLogger("redraft")
 
-OnRound = Callable[[Round], object]
+H = TypeVar("H", bound=History)
 
 PATIENCE_SECONDS = 2
-STUCK = "Its workflow task keeps failing. The Temporal UI shows why, and `redraft replay` checks an upgrade."
+TICK_SECONDS = 2.5
+USUAL_TICKS = 16
+EARLY_TICKS = (1, 2, 3, 4, 8)
+
+
+class Delay(NamedTuple):
+    cause: Literal["stuck", "retrying", "no worker"]
+    text: str
 
 
 async def wait_for_end(session: Session, id: str) -> None:
@@ -30,76 +38,98 @@ async def wait_for_end(session: Session, id: str) -> None:
         await session.persistently(session.client.get_workflow_handle(id, result_type=RawValue).result)
 
 
-async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[Any]:
-    """The run's result, once it has one. `on_round` hears of each round as it ends."""
-    if on_round is None:  # Following costs the server a request for every step.
+async def follow(session: Session, kind: type[H], id: str, on_event: Callable[[H], Awaitable[None]] | None) -> H:
+    """The work's history, once it has ended. After a break in the connection, `on_event` sees it grow afresh."""
+    if on_event is None:  # Following costs the server a request for every step.
         await wait_for_end(session, id)
-        return (await session.persistently(lambda: read_run(session.client, id))).result()
-    told = 0
+        return await session.persistently(lambda: kind.read(session.client, id))
 
-    async def follow() -> Result[Any]:
-        nonlocal told
-        history = RunHistory(id)
+    async def from_the_start() -> H:
+        history = kind.on(session.client, id)
         async for event in events_of(session.client, id, follow=True):
-            was_waiting = history.waiting
-            history.add(event)
-            while told in history.closed:
-                on_round(history.details(history.closed[told]))
-                told += 1
-            if history.waiting and not was_waiting:
-                log.warning(
-                    "Waiting for a person. Read the draft with `redraft show %s`, then accept, steer or stop it.", id
-                )
-        return history.result()
+            await history.add(event)
+            await on_event(history)
+        return history
 
-    return await session.persistently(follow)
+    return await session.persistently(from_the_start)
 
 
 @asynccontextmanager
 async def explaining_delays(session: Session, id: str, queue: str) -> AsyncIterator[None]:
-    """Meanwhile, keep the embedded server alive, and report what holds up the run."""
+    """Meanwhile, keep the embedded server alive, and report what holds up the work."""
 
     async def look() -> None:
         said = None
-        for tick in itertools.count(1):
-            await asyncio.sleep(PATIENCE_SECONDS + 0.5)
+        for is_time_to_ask in _ticks(queue):
+            await asyncio.sleep(TICK_SECONDS)
             await session.revive()
-            # Thousands of runs may be waiting, so ask seldom: our own worker says by itself why it retries.
-            if tick % 16 and (is_hosted(queue) or tick not in (1, 2, 3, 4, 8)):
-                continue
-            with suppress(RPCError):
-                run = await session.find(id)
-                if run and (delay := delay_of(run)) not in (None, said) and (delay == STUCK or not is_hosted(queue)):
-                    log.warning("%s: %s", id, said := delay)
+            delay = await _find_delay(session, id) if is_time_to_ask else None
+            # Our own worker says by itself why it retries.
+            if delay and delay != said and (delay.cause == "stuck" or not is_hosted(queue)):
+                log.warning("%s: %s", id, delay.text)
+                said = delay
 
-    looking = asyncio.create_task(look())
+    waiter, looking = asyncio.current_task(), asyncio.create_task(look())
+
+    def give_up(_: object) -> None:
+        if waiter and not looking.cancelled():  # The server cannot be brought back, so nothing would ever end.
+            waiter.cancel()
+
+    looking.add_done_callback(give_up)
     try:
         yield
+    except asyncio.CancelledError:
+        if looking.done() and isinstance(error := looking.exception(), RedraftError):
+            raise error from None
+        raise
     finally:
+        looking.remove_done_callback(give_up)
         looking.cancel()
 
 
 def say_if_retrying(run: WorkflowExecutionDescription) -> None:
     """On attaching to a run, whose next try may be a while off."""
-    if (delay := delay_of(run)) and delay.startswith("Retrying"):
-        log.warning("%s", delay)
+    if (delay := delay_of(run)) and delay.cause == "retrying":
+        log.warning("%s", delay.text)
 
 
-def delay_of(run: WorkflowExecutionDescription) -> str | None:
-    """What an unfinished run is waiting for, if it is not making progress."""
+def delay_of(run: WorkflowExecutionDescription) -> Delay | None:
+    """What unfinished work is waiting for, if it is not making progress."""
     raw, long_ago = run.raw_description, time.time() - PATIENCE_SECONDS
-    task, queued = raw.pending_workflow_task, PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+    task = raw.pending_workflow_task
     if task.attempt > 2:
-        return STUCK
-    since = [task.scheduled_time] * (task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED)
+        text = "Its workflow task keeps failing. The Temporal UI shows why, and `redraft replay` checks an upgrade."
+        return Delay("stuck", text)
+    is_task_queued = task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_SCHEDULED
+    is_unattended = is_task_queued and task.scheduled_time.ToMilliseconds() / 1000 < long_ago
     for step in raw.pending_activities:
-        is_due = step.state == queued and step.scheduled_time.seconds < long_ago
-        if not is_due and step.last_failure.application_failure_info.type == "Retrying":
-            return f"Retrying: {step.last_failure.message}"
-        since += [step.scheduled_time] * is_due
-    if not any(moment.ToMilliseconds() / 1000 < long_ago for moment in since):
+        is_queued = step.state == PendingActivityState.PENDING_ACTIVITY_STATE_SCHEDULED
+        if is_queued and step.scheduled_time.ToMilliseconds() / 1000 < long_ago:
+            is_unattended = True
+        elif step.last_failure.application_failure_info.type == "Retrying":
+            return Delay("retrying", f"Retrying: {step.last_failure.message}")
+    if not is_unattended:
         return None
+    queue = run.task_queue
     remedy = (
-        f"redraft resume {run.id}" if is_hosted(run.task_queue) else f"redraft worker --task-queue {run.task_queue}"
+        f"redraft resume {batch_of(run.id) or run.id}" if is_hosted(queue) else f"redraft worker --task-queue {queue}"
     )
-    return f"No worker is polling the task queue '{run.task_queue}', or all are busy. The run waits for `{remedy}`."
+    return Delay(
+        "no worker", f"No worker is polling the task queue '{queue}', or all are busy. It waits for `{remedy}`."
+    )
+
+
+def _ticks(queue: str) -> Iterator[bool]:
+    """Thousands of runs may be waiting, so the server is asked seldom, except at first if no worker may be there."""
+    for tick in itertools.count(1):
+        yield tick % USUAL_TICKS == 0 or (tick in EARLY_TICKS and not is_hosted(queue))
+
+
+async def _find_delay(session: Session, id: str) -> Delay | None:
+    """What holds up one child of a batch or a race usually holds up all."""
+    with suppress(RPCError):
+        run = await session.find(id)
+        if run and not delay_of(run) and (children := run.raw_description.pending_children):
+            run = await session.find(children[0].workflow_id)
+        return delay_of(run) if run else None
+    return None

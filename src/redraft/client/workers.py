@@ -4,14 +4,17 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager
 from datetime import timedelta
 
+from temporalio import activity
 from temporalio.client import Client
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from redraft.activities.code import Code
 from redraft.client.connection import connect
+from redraft.client.session import Session
 from redraft.core.names import STANDING_QUEUE
 from redraft.embedded.ollama import ensure_model
 from redraft.plugin import RedraftPlugin
@@ -19,6 +22,8 @@ from redraft.system.settings import Settings
 from redraft.system.threads import code_loop
 
 log = logging.getLogger("redraft")
+
+WAIT_FOR_WORKER_SECONDS = 0.7
 
 
 def make_worker(client: Client, queue: str, plugin: RedraftPlugin, *, activities: bool = True) -> Worker:
@@ -38,6 +43,26 @@ def make_worker(client: Client, queue: str, plugin: RedraftPlugin, *, activities
     )
 
 
+@asynccontextmanager
+async def answering(session: Session, queue: str) -> AsyncIterator[None]:
+    """If no worker soon answers on the queue, stand in with one that runs workflows but no activities."""
+    done = asyncio.Event()
+
+    async def stand_in() -> None:
+        try:
+            await asyncio.wait_for(done.wait(), WAIT_FOR_WORKER_SECONDS)
+        except TimeoutError:
+            async with make_worker(session.client, queue, HostPlugin(session.settings, {}), activities=False):
+                await done.wait()
+
+    standing_in = asyncio.create_task(stand_in())
+    try:
+        yield
+    finally:
+        done.set()
+        await standing_in
+
+
 class HostPlugin(RedraftPlugin):
     """Works only for the runs that its process has claimed, each with its own code."""
 
@@ -45,10 +70,13 @@ class HostPlugin(RedraftPlugin):
         super().__init__(settings=settings, serve_local=ensure_model)
         self._claims = claims
 
-    def code_for(self, workflow_id: str) -> Code | None:
-        """A claim also covers the children of a workflow, whose IDs are `parent/child`."""
-        claims = self._claims.get(workflow_id) or self._claims.get(workflow_id.partition("/")[0])
-        return claims[-1] if claims else None
+    def code_for(self, info: activity.Info) -> Code | None:
+        """A claim is on a workflow, on its parent (`parent/child`), or on the whole queue of a batch."""
+        id = info.workflow_id or ""
+        for name in (id, id.partition("/")[0], info.task_queue):
+            if claims := self._claims.get(name):
+                return claims[-1]
+        return None
 
 
 async def serve(task_queue: str = STANDING_QUEUE, jobs: Iterable[str | os.PathLike[str]] = ()) -> None:

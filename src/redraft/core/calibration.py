@@ -9,6 +9,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from redraft.core.intervals import wilson
+from redraft.core.ranking import rank
 from redraft.core.result import Result, Round, Verdict
 from redraft.core.schema import Record
 from redraft.core.score import TOP_GRADE
@@ -153,10 +154,7 @@ class Calibration(Record):
 
 def _point(better: Round, worse: Round) -> float:
     """1 if the loop would rank the better draft higher, 0 if lower, and a half for a tie."""
-    first, second = (
-        (0, fmean(check.closeness for check in round.checks)) if round.score is None else (1, round.score)
-        for round in (better, worse)
-    )
+    first, second = rank(better.score, better.checks), rank(worse.score, worse.checks)
     return 0.5 if first == second else first > second
 
 

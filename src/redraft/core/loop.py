@@ -7,6 +7,7 @@ from redraft.core.attempt import Attempt
 from redraft.core.drafts import as_text, clip, digest
 from redraft.core.errors import RedraftError
 from redraft.core.job import MAX_ROUNDS, Job
+from redraft.core.ranking import NO_DRAFT, Rank, rank
 from redraft.core.result import Action, Exit, Round
 from redraft.core.score import reaches_bar
 from redraft.core.state import State
@@ -121,13 +122,14 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
 
     top = max(evaluated, key=lambda a: _rank(a, a.score(job)), default=attempts[0])
     summary = Round(round=top.round, candidate=top.candidate, score=top.score(job), note=top.problem)
-    rank = _rank(top, summary.score)
-    to_beat = _rank(best, state.rounds[best.round].score) if best else (0, 0)
+    top_rank = _rank(top, summary.score)
+    to_beat = _rank(best, state.rounds[best.round].score) if best else NO_DRAFT
+    is_better = top_rank > to_beat
     # A tie goes to the later draft when both fail checks, so that a plain step keeps moving, and when a person
     # asked for it. What a person asked for is also kept whenever it clears the bar.
-    wins_tie = rank == to_beat and (top.fails_a_check or top.asked)
-    summary.kept = rank > to_beat or wins_tie or (top.asked and reaches_bar(job, summary.score))
-    state.stale = 0 if rank > to_beat or top.asked else state.stale + 1
+    wins_tie = top_rank == to_beat and (top.fails_a_check or top.asked)
+    summary.kept = is_better or wins_tie or (top.asked and reaches_bar(job, summary.score))
+    state.stale = 0 if is_better or top.asked else state.stale + 1
     state.tried = "" if summary.kept or best is None else _describe_miss(job, best, top)
     state.rounds.append(summary)
     state.remember(top)
@@ -135,11 +137,8 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
         state.best = top
 
 
-def _rank(attempt: Attempt, score: float | None) -> tuple[int, float]:
-    """Scored drafts first, then those that fail a check by how close they came, then no draft at all."""
-    if score is not None:
-        return 2, score
-    return (0, 0) if attempt.draft is None else (1, attempt.closeness)
+def _rank(attempt: Attempt, score: float | None) -> Rank:
+    return NO_DRAFT if attempt.draft is None else rank(score, attempt.checks)
 
 
 def _is_halted(state: State) -> bool:
@@ -164,7 +163,9 @@ def _cannot_edit(state: State) -> bool:
     """No edit came closer than the first draft, by checks that would show it: a weak model does better afresh."""
     failed = [check for check in (state.best and state.best.checks) or () if not check.passed]
     is_measured = bool(failed) and all(check.closeness > 0 for check in failed)
-    return is_measured and 0 < state.stale == len(state.rounds) - 1 and not _patches(state)
+    edits = len(state.rounds) - 1
+    every_edit_failed = edits > 0 and state.stale == edits
+    return is_measured and every_edit_failed and not _patches(state)
 
 
 def _patches(state: State) -> bool:
@@ -174,24 +175,29 @@ def _patches(state: State) -> bool:
 
 def _is_drafting(state: State, attempt: Attempt) -> bool:
     """A first draft is asked for again, a failed patch falls back to a rewrite, and all else spends the round."""
-    asks = MAX_ASKS if state.best is None else 2 if attempt.action == "edit" and _patches(state) else 1
+    if state.best is None:
+        asks = MAX_ASKS
+    elif attempt.action == "edit" and _patches(state):
+        asks = 2
+    else:
+        asks = 1
     return attempt.draft is None and attempt.failures < asks
 
 
 def _step(state: State, attempt: Attempt, **fields: Any) -> Step:
     limits = state.job.limits
-    return Step(
-        job=state.job,
-        round=attempt.round,
-        candidate=attempt.candidate,
-        failures=attempt.failures,
-        problem=attempt.problem,
-        cut_off=attempt.cut_off,
-        first=not state.has_started,
-        spent=state.spent if limits.tokens or limits.usd else None,
-        previous=state.rounds[-1] if state.rounds else None,
-        **fields,
-    )
+    known = {
+        "job": state.job,
+        "round": attempt.round,
+        "candidate": attempt.candidate,
+        "failures": attempt.failures,
+        "problem": attempt.problem,
+        "cut_off": attempt.cut_off,
+        "first": not state.has_started,
+        "spent": state.spent if limits.tokens or limits.usd else None,
+        "previous": state.rounds[-1] if state.rounds else None,
+    }
+    return Step.load(known | fields)
 
 
 def _describe_miss(job: Job, best: Attempt, miss: Attempt) -> str:

@@ -24,6 +24,8 @@ EXIT_MEANINGS: dict[Exit, str] = {
 
 T = TypeVar("T")
 
+_DETAILS = {"action", "draft", "checks", "verdicts", "feedback", "usage"}
+
 
 class CheckResult(Record):
     name: str
@@ -68,6 +70,10 @@ class Round(Record):
     feedback: str = ""
     usage: Usage | None = None
 
+    def summary(self) -> "Round":
+        """Without its details."""
+        return Round.model_validate(self.model_dump(exclude=_DETAILS))
+
     @property
     def unmet(self) -> list[str]:
         failed = [check.reason for check in self.checks if not check.passed]
@@ -96,10 +102,9 @@ class Result(Record, Generic[T]):
 
     def compact(self) -> dict[str, Any]:
         """As plain JSON, without the details of each round."""
-        details = {"action", "draft", "checks", "verdicts", "feedback", "usage"}
-        return self.model_dump(mode="json", exclude={"waiting": True, "delay": True, "rounds": {"__all__": details}})
+        return self.model_dump(mode="json", exclude={"waiting": True, "delay": True, "rounds": {"__all__": _DETAILS}})
 
 
-def exit_status(exit: Exit | None) -> int:
+def exit_status(exit: str | None) -> int:
     """The status with which a command ends."""
     return {"cleared_bar": 0, "accepted": 0, "error": 1}.get(exit or "", 3)

@@ -10,10 +10,13 @@ from redraft.core.job import Job
 from redraft.core.result import Exit, Result, Round
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
+from redraft.core.versions import CURRENT, FIRST
 
 
 class State(Record):
     job: Job
+    rules: int = FIRST
+    """The version of the loop's rules that the run began under."""
     rounds: list[Round] = Field(default_factory=list)
     best: Attempt | None = None
     unfinished: Attempt | None = None
@@ -39,12 +42,19 @@ class State(Record):
 
     has_started: bool = False
     searchable: bool = False
+    is_row: bool = False
+    """The result goes into a batch's history too, so it leaves out a long draft."""
     previous_run: str | None = None
     """The execution that holds the history of earlier rounds."""
 
     @classmethod
-    def begin(cls, job: Job) -> "State":
-        state = cls(job=job)
+    def of_input(cls, job: Any, fields: dict[str, Any]) -> "State":
+        """From a workflow's arguments: a valid job and the first fields of its state, or a whole state alone."""
+        return cls.load(fields) if job is None else cls.begin(Job.load(job), **fields)
+
+    @classmethod
+    def begin(cls, job: Job, **fields: Any) -> "State":
+        state = cls.load({"job": job, "rules": CURRENT} | fields)
         # A blank start, as from an empty cell, leaves the first draft to the writer.
         is_blank = isinstance(job.start, str) and not job.start.strip() and job.task.strip()
         if job.start is not None and not is_blank:

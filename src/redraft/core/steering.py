@@ -1,6 +1,6 @@
 """What a person may change in an unfinished run."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, JsonValue
 
@@ -22,7 +22,11 @@ class Steering(Input):
     max_rounds: int | None = None
 
     def adjust(self, job: Job) -> Job:
-        return job.but(**self.model_dump(include={"bar", "max_rounds"}, exclude_none=True))
+        return job.model_copy(update=self.job_changes)
+
+    @property
+    def job_changes(self) -> dict[str, Any]:
+        return self.model_dump(include={"bar", "max_rounds"}, exclude_none=True)
 
 
 def check_open(state: State) -> None:
@@ -44,7 +48,8 @@ def check_steering(state: State, steering: Steering) -> None:
     check_open(state)
     if steering == Steering():
         raise InputError("nothing to change: give feedback, a draft, a bar or a cap on rounds")
-    steering.adjust(state.job)
+    if steering.job_changes:
+        state.job.but(**steering.job_changes)
     is_spent = state.spent.exhausts(state.job.limits) or seconds_left(state) == 0 or len(state.rounds) > MAX_ROUNDS
     if is_spent and (steering.feedback or steering.draft is not None):
         raise InputError("the run has reached a limit and can play no more rounds: accept it or stop it")

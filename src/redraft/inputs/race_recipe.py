@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypedDict
@@ -10,14 +10,15 @@ from typing import Any, Self, TypedDict
 from redraft.activities.code import Code
 from redraft.activities.races.types import kind_of
 from redraft.activities.values import plain
-from redraft.core import template
-from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-from redraft.core.race.plan import EXPECTED, Case, RacePlan
+from redraft.core.race.plan import EXPECTED, RaceCase, RacePlan
+from redraft.core.template import JobTemplate
+from redraft.inputs.columns import Columns
 from redraft.inputs.jobfile import read_toml
+from redraft.inputs.modules import file_of
 from redraft.inputs.recipe import JobSource, Recipe
-from redraft.inputs.rows import Rows, table_of
+from redraft.inputs.rows import Rows, Table, table_of
 
 RaceSource = Mapping[str, Any] | str | os.PathLike[str]
 
@@ -67,10 +68,11 @@ class RaceRecipe(Recipe):
         fields |= {key: recipe._name(fields[key]) for key in _CODE_KEYS if key in fields}
         return recipe
 
-    @property
-    def variables(self) -> list[str]:
-        own = template.variables_in({"task": [self.fields.get("task"), self.fields.get("rubric")]})
-        return list(dict.fromkeys(own + (self.job.variables if self.job else [])))
+    @cached_property
+    def code_files(self) -> dict[str, list[Path]]:
+        files = dict(self.job.code_files) if self.job else {}
+        named = (name for key in _CODE_KEYS if (name := self.fields.get(key)) and name not in self.given)
+        return files | {name: [file_of(name, self.folder)] for name in named}
 
     @cached_property
     def code(self) -> Code:
@@ -98,45 +100,54 @@ class RaceRecipe(Recipe):
                 raise InputError(
                     "`inputs` go straight to a thinker, so they cannot be combined with a task, job or rows"
                 )
-            cases = [Case(variables=shared, value=plain(value), kind=kind_of(value, self.code)) for value in inputs]
+            cases = [RaceCase(variables=shared, value=plain(value), kind=kind_of(value, self.code)) for value in inputs]
         elif rows is not None:
             cases = self._cases(rows, shared)
         else:
-            cases = [Case(expected=shared.pop(EXPECTED, None), variables=shared)]
+            cases = [RaceCase(expected=shared.pop(EXPECTED, None), variables=shared)]
         if default_model and ("rubric" in fields or "scorer" not in fields):
             fields.setdefault("judge", default_model)
-        try:
+        with self.naming_file():
             return RacePlan.parse(fields | {"inputs": cases})
-        except InputError as error:
-            raise InputError(f"{self.file.name}: {error}" if self.file else str(error)) from None
 
-    def _cases(self, rows: Rows, shared: dict[str, str]) -> list[Case]:
-        names = [name for name in self.variables if name not in shared]
+    def _cases(self, rows: Rows, shared: dict[str, str]) -> list[RaceCase]:
+        job = self.job.template() if self.job else JobTemplate(fields={})
+        own = JobTemplate(fields={"task": [self.fields.get("task"), self.fields.get("rubric")]})
+        names = [name for name in dict.fromkeys(own.names + job.names) if name not in shared]
         table = table_of(rows, [*names, EXPECTED])
         for index, problem in table.problems.items():
             raise InputError(f"{table.place(index)}: {problem}")
-        answers = table.find(EXPECTED)
-        is_text = "thinker" not in self.fields and not (self.job and "output" in self.job.fields)
+        used = {table.find(name) for name in (*names, EXPECTED)}
         has_code = "thinker" in self.fields or (self.job and self.job._names)  # Code may read any column.
-        used = {answers, *map(table.column, names)}
         others = [column for column in table.columns if has_code and column not in used]
+        columns = Columns(table, [*names, *others], shared, job.defaults)
         cases = []
-        for index, row in enumerate(table.rows):
-            texts = table.variables(row, [*names, *others, *[EXPECTED] * bool(answers)])
-            values = {
-                name: text if isinstance(cell := row.get(table.column(name)), str | None) else cell
-                for name, text in texts.items()
-            }
-            expected = values.pop(EXPECTED) if texts.get(EXPECTED) else None
-            if expected is None and "reference" not in self.fields:
-                raise InputError(f"{table.place(index)}: give it an `{EXPECTED}` answer, or name a `reference` model")
+        for index in range(len(table.rows)):
+            values = {name: _typed_cell(table, index, name, text) for name, text in columns.cells(index).items()}
             values.pop(EXPECTED, None)
-            expected = as_text(expected) if is_text and expected is not None else expected
-            cases.append(Case(variables=values | shared, expected=expected))
+            cases.append(RaceCase(variables=values | shared, expected=self._expected(table, index)))
         return cases
+
+    def _expected(self, table: Table, index: int) -> Any:
+        text = table.variables(table.rows[index], [EXPECTED])[EXPECTED] if table.find(EXPECTED) else ""
+        if not text and "reference" not in self.fields:
+            raise InputError(f"{table.place(index)}: give it an `{EXPECTED}` answer, or name a `reference` model")
+        if not text:
+            return None
+        answers_are_text = "thinker" not in self.fields and not (self.job and "output" in self.job.fields)
+        return text if answers_are_text else _typed_cell(table, index, EXPECTED, text)
+
+
+def _typed_cell(table: Table, index: int, name: str, text: str) -> Any:
+    """A number, list or object from JSON or a workbook keeps its type."""
+    cell = table.rows[index].get(table.column(name))
+    return text if isinstance(cell, str | None) else cell
 
 
 def code_in(path: str | os.PathLike[str]) -> Code:
     """The code of a job file or a race file. Only in a race is `models` not a table."""
     is_race = not isinstance(read_toml(Path(path)).get("models", {}), dict)
-    return (RaceRecipe if is_race else Recipe).of(path).code
+    if is_race:
+        return RaceRecipe.of(path).code
+    recipe = Recipe.of(path)
+    return replace(recipe.code, jobs={os.fspath(path): recipe.template()})

@@ -1,8 +1,8 @@
 """A job as its author gave it, in a file or in Python: variables not yet filled, and code not yet just names."""
 
-import hashlib
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +14,14 @@ from redraft.activities.code import Code
 from redraft.activities.commands import Command, needed_files
 from redraft.activities.functions import callable_of
 from redraft.activities.values import plain
-from redraft.core import template
-from redraft.core.drafts import MAX_BYTES, clip, digest, parse_json
+from redraft.core.drafts import MAX_BYTES, clip, parse_json
 from redraft.core.errors import InputError
 from redraft.core.job import CODE_KEYS, Checks, Job, Models
 from redraft.core.schema import as_list
+from redraft.core.template import JobTemplate
+from redraft.inputs.identity import files_digest, function_digests
 from redraft.inputs.jobfile import read_schema, read_toml
-from redraft.inputs.modules import load_object
+from redraft.inputs.modules import file_of, load_object, with_helpers
 from redraft.system.files import read_text
 
 JobSource = Job | Mapping[str, Any] | str | os.PathLike[str]
@@ -66,8 +67,6 @@ class Recipe:
     """The functions and types that were passed as objects, by the names that `fields` has for them."""
     start: Any = None
     """A starting draft that is data: it is never filled in."""
-    defaults: dict[str, Any] = field(default_factory=dict)
-    """The job's own values for its variables."""
 
     @classmethod
     def of(cls, source: JobSource | None = None, /, **overrides: Any) -> Self:
@@ -78,8 +77,6 @@ class Recipe:
             recipe = cls(read_toml(Path(source)), Path(source).resolve())
         else:
             recipe = cls(dict(_as_data(source or {})))
-        if not isinstance(source, Job):  # A `Job` is already filled in.
-            recipe.defaults = recipe._table("variables")
         if isinstance(recipe.fields.get("models"), list):
             raise InputError("`models` is a list, as in a race: use `redraft race`, or make it a [models] table")
         file = overrides.pop("start") if isinstance(overrides.get("start"), os.PathLike) else None
@@ -111,27 +108,25 @@ class Recipe:
     def folder(self) -> Path:
         return self.file.parent if self.file else Path.cwd()
 
-    @property
-    def variables(self) -> list[str]:
-        return template.variables_in(self.fields)
+    def template(self, default_model: str | None = None) -> JobTemplate:
+        fields = dict(self.fields)
+        if default_model:
+            named = {role: model for role, model in self._table("models").items() if model}
+            fields["models"] = dict.fromkeys(ROLES, default_model) | named
+        return JobTemplate(fields=fields, start=self.start)
 
     def render(self, values: Mapping[str, object] | None = None, default_model: str | None = None) -> Job:
-        """The job. One written in Python is a template only if `values` are given."""
-        texts = {name: str(value) for name, value in {**self.defaults, **(values or {})}.items()}
-        is_template = self.file is not None or values is not None or self.defaults
-        fields = template.fill_job(self.fields, template.lookup_in(texts)) if is_template else dict(self.fields)
-        if self.defaults:
-            del fields["variables"]
-        if self.start is not None:
-            fields["start"] = self.start
-        if texts and self._names:
-            fields["variables"] = texts
-        if default_model:
-            fields["models"] = dict.fromkeys(ROLES, default_model) | {
-                k: v for k, v in self._table("models").items() if v
-            }
+        """The job. One written in Python is a template only if it has `values` or defaults."""
+        is_template = values is not None or self.file is not None
+        texts = {name: str(value) for name, value in (values or {}).items()} if is_template else None
+        with self.naming_file():
+            return self.template(default_model).job(texts)
+
+    @contextmanager
+    def naming_file(self) -> Iterator[None]:
+        """Put the file's name before any complaint."""
         try:
-            return Job.parse(fields)
+            yield
         except InputError as error:
             raise InputError(f"{self.file.name}: {error}" if self.file else str(error)) from None
 
@@ -141,16 +136,38 @@ class Recipe:
         code = Code(dict(self.given))
         for name in self._names:
             self._load(code, name)
-        for line in self._checks.command:
-            command = code.commands[line] = Command.of(self.folder, self._checks)
-            code.files.update(self.folder / name for name in needed_files(line, command))
+        code.commands = dict.fromkeys(self._checks.command, Command.of(self.folder, self._checks))
         return code
 
     @cached_property
+    def code_files(self) -> dict[str, list[Path]]:
+        """The files that each function, type and command names."""
+        files = {name: [file_of(name, self.folder)] for name in self.code.objects if name not in self.given}
+        for line, command in self.code.commands.items():
+            files[line] = [command.folder / name for name in needed_files(line, command)]
+        return files
+
+    @cached_property
     def code_digest(self) -> str:
-        """Changes when one of the job's code files does."""
-        files = sorted(file for path in self.code.files for file in (path, *path.rglob("*.py")) if file.is_file())
-        return digest([hashlib.sha256(file.read_bytes()).hexdigest() for file in files])
+        """Changes when one of the job's code files does, or a helper that it imports."""
+        return files_digest(file for name in self.code_files for file in self._sources(name))
+
+    @cached_property
+    def format_1_code_digest(self) -> str:
+        """What records and ledgers of format 1 hold, which left the helpers out."""
+        return files_digest(file for files in self.code_files.values() for file in files)
+
+    @cached_property
+    def code_digests(self) -> dict[str, str]:
+        """For each piece of code, so that a change can be named."""
+        digests = {name: files_digest(self._sources(name)) for name in self.code_files}
+        for name, target in self.given.items():
+            digests |= function_digests(name, target)
+        return digests
+
+    def _sources(self, name: str) -> Iterable[Path]:
+        files = self.code_files[name]
+        return files if name in self.code.commands else with_helpers(files[0])
 
     @cached_property
     def _checks(self) -> Checks:
@@ -164,8 +181,7 @@ class Recipe:
 
     def _load(self, code: Code, name: str) -> None:
         if name not in code.objects:
-            code.objects[name], path = load_object(name, self.folder)
-            code.files.add(path)
+            code.objects[name] = load_object(name, self.folder)
         if name != self.fields.get("output") and callable_of(code.objects[name]) is None:
             raise InputError(f"'{name}' is not a function or an agent")
 
@@ -225,6 +241,19 @@ class Recipe:
         while self.given.setdefault(name, target) is not target:
             name = f"{stem}#{len(self.given) + 1}"
         return name
+
+
+def split_code(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keywords that only pass functions and types, and the rest."""
+    code, rest = {}, {}
+    for key, value in keywords.items():
+        is_function_in_role = key in ROLES and not isinstance(value, str | list | tuple)
+        is_function_check = key == "checks" and (not isinstance(value, Mapping) or set(value) == {"python"})
+        if key == "output" or is_function_in_role or is_function_check:
+            code[key] = value
+        else:
+            rest[key] = value
+    return code, rest
 
 
 def _as_data(value: Any) -> Any:

@@ -13,12 +13,12 @@ from redraft.core.words import count
 from redraft.reports.findings import Finding, best_round, best_so_far, gains, points
 from redraft.reports.words import listing, percent
 
-LAST_STEP = 10
+LAST_ROUND = 10
 """Later rounds are counted with this one."""
 
 
 @dataclass
-class Step:
+class RoundGain:
     """One round, over all the rows that played it."""
 
     round: int
@@ -32,7 +32,7 @@ class Step:
     """The change in each row's best score, where it already had one."""
 
 
-class Fault(NamedTuple):
+class Shortfall(NamedTuple):
     """The shares of first and best drafts that fall short on a criterion or check, of those that it was put to."""
 
     name: str
@@ -49,15 +49,15 @@ def weak_below(batch: BatchResult) -> int:
     return math.ceil(round(TOP_GRADE * (batch.bar or 0) / batch.scale, 6))
 
 
-def steps(batch: BatchResult) -> list[Step]:
-    found: dict[int, Step] = {}
+def steps(batch: BatchResult) -> list[RoundGain]:
+    found: dict[int, RoundGain] = {}
     for row in batch.rows:
         rounds = row.result.rounds
         better, best = {round.round for round in gains(rounds)}, best_so_far(rounds)
         cleared_at = next((number for number, score in best.items() if _clears(batch, score)), None)
         for round in rounds:
-            number = min(round.round, LAST_STEP)
-            step = found.get(number) or found.setdefault(number, Step(number))
+            number = min(round.round, LAST_ROUND)
+            step = found.get(number) or found.setdefault(number, RoundGain(number))
             step.last_round = max(step.last_round, round.round)
             step.drafts += 1
             step.better += round.round in better
@@ -68,16 +68,16 @@ def steps(batch: BatchResult) -> list[Step]:
     return list(found.values())
 
 
-def faults(batch: BatchResult) -> list[Fault]:
+def faults(batch: BatchResult) -> list[Shortfall]:
     """Worst first."""
     first = _shortfalls(batch, (row.result.rounds[0] for row in batch.rows if row.result.rounds))
     best = _shortfalls(batch, filter(None, (best_round(row.result) for row in batch.rows)))
     shares = [{name: sum(fails) / len(fails) for name, fails in found.items()} for found in (first, best)]
-    found = [Fault(name, shares[0].get(name), shares[1].get(name)) for name in first | best]
+    found = [Shortfall(name, shares[0].get(name), shares[1].get(name)) for name in first | best]
     return sorted(found, key=lambda fault: (fault.best or 0, fault.first or 0), reverse=True)
 
 
-def rounds_worth(batch: BatchResult, steps: list[Step]) -> Finding:
+def rounds_worth(batch: BatchResult, steps: list[RoundGain]) -> Finding:
     if len(steps) < 2:
         if steps and steps[0].cleared == steps[0].drafts:
             return Finding("good", "None was needed.", "Every first draft reached the bar.")

@@ -1,10 +1,10 @@
 """The two questions that a run's page answers. Every claim is read off the run's own rounds."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any, Literal, NamedTuple
 
 from redraft.core.job import Job
+from redraft.core.ranking import NO_DRAFT, rank
 from redraft.core.result import Exit, Result, Round, Verdict, exit_status
 from redraft.core.score import TOP_GRADE, score
 from redraft.core.words import count
@@ -121,12 +121,12 @@ def _is_evaluated(round: Round) -> bool:
 
 def gains(rounds: Sequence[Round]) -> list[Round]:
     """The rounds that beat all before them. A draft can be kept on a tie, which is no gain."""
-    found, top = [], None
+    found, top = [], NO_DRAFT
     for round in filter(_is_evaluated, rounds):
-        rank = (0, fmean(check.closeness for check in round.checks)) if round.score is None else (1, round.score)
-        if top is None or rank > top:
+        own = rank(round.score, round.checks)
+        if own > top:
             found.append(round)
-            top = rank
+            top = own
     return found[1:]
 
 

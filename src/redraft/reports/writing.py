@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from redraft.client.history import read_run
-from redraft.client.session import get_session
-from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
+from redraft.runs.handle import RunHandle
+from redraft.stored.opening import open_handle
 from redraft.system.files import reason, replacing
 
 
@@ -29,17 +28,14 @@ async def report(id: str, out: str | os.PathLike[str]) -> Path:
 
 async def _renderer(id: str) -> Callable[[], str]:
     # Imported here, so that a program that writes no report does not wait for them.
-    from redraft.batches.stored import load_batch
-    from redraft.client.races import load_race
     from redraft.reports.batch import batch_page
     from redraft.reports.race import race_page
     from redraft.reports.run import run_page
 
-    if batch := await load_batch(id):
-        return partial(batch_page, batch)
-    session = await get_session()
-    run = await session.describe(id)
-    if run.workflow_type == "Race":
-        return partial(race_page, await load_race(id))
-    history = await read_run(session.client, id)
-    return partial(run_page, history.state().job, history.result().model_copy(update={"delay": delay_of(run)}))
+    handle = await open_handle(id)
+    if isinstance(handle, RunHandle):
+        history = await handle.history()
+        return partial(run_page, history.state().job, handle.result_of(history))
+    if handle.kind == "calibration":
+        raise InputError(f"a calibration has no page: `redraft show {id}` prints its figures")
+    return partial(batch_page if handle.kind == "batch" else race_page, await handle.read())

@@ -12,6 +12,9 @@ from redraft.core.schema import Input
 OPENAI_URL = "https://api.openai.com/v1"
 HOSTED_DEFAULT = "gpt-6-luna"
 REAL_KEY_CHARS = 12
+TAKEOVER_SECONDS = 6
+CLOUD_TAKEOVER_SECONDS = 60
+"""Temporal Cloud bills each heartbeat, and a step sends four in this time."""
 
 _FORMS = {
     "url": "it should start with http:// or https://",
@@ -50,6 +53,8 @@ class Settings(Input):
     requests_per_minute: float | None = Field(default=None, gt=0)
     call_seconds: float = Field(default=600, gt=0, le=6 * 3600)
     retry_seconds: float = Field(default=900, ge=0)
+    takeover_seconds: float | None = Field(default=None, ge=2, le=3600)
+    data_converter: str | None = None
     metrics_address: str | None = Field(default=None, pattern=r"^[\d.]+:\d+$")
     traces: bool = False
     ui_url: str | None = None
@@ -98,3 +103,7 @@ class Settings(Input):
         for key in self.keys:
             message = re.sub(rf"(?<![A-Za-z0-9]){re.escape(key)}(?![A-Za-z0-9])", "[key]", message)
         return _KEY_SHAPE.sub("[key]", message)
+
+
+def is_temporal_cloud(address: str) -> bool:
+    return address.partition(":")[0].endswith((".tmprl.cloud", ".api.temporal.io"))

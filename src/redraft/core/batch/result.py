@@ -2,13 +2,57 @@
 
 from collections import Counter
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import Field
 
-from redraft.core.result import Result, exit_status
+from redraft.core.result import Exit, Result, exit_status
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
+
+
+class Progress(Record):
+    """How far a batch has come. Rows that an earlier command finished count too."""
+
+    total: int
+    """The rows that can be run."""
+    bad_rows: int = 0
+    exits: dict[str, int] = Field(default_factory=dict)
+    scored: int = 0
+    score_sum: float = 0
+    usage: Usage = Field(default_factory=Usage)
+
+    @property
+    def done(self) -> int:
+        return sum(self.exits.values())
+
+    @property
+    def passed(self) -> int:
+        return sum(rows for exit, rows in self.exits.items() if exit_status(exit) == 0)
+
+    @property
+    def errors(self) -> int:
+        return self.exits.get("error", 0)
+
+    @property
+    def mean_score(self) -> float | None:
+        return round(self.score_sum / self.scored, 1) if self.scored else None
+
+    @property
+    def worst_exit(self) -> str:
+        if self.done < self.total or "unfinished" in self.exits:
+            return "unfinished"
+        if self.bad_rows:
+            return "error"
+        return max(self.exits, key=get_args(Exit).index)
+
+    def add(self, result: Result[Any]) -> None:
+        exit = result.exit or "unfinished"
+        self.exits[exit] = self.exits.get(exit, 0) + 1
+        self.usage += result.usage
+        if result.score is not None:
+            self.scored += 1
+            self.score_sum += result.score
 
 
 class BatchRow(Record):
@@ -34,7 +78,7 @@ class BatchResult(Record):
     columns: list[str]
     rows: list[BatchRow] = Field(default_factory=list)
     halted: str | None = None
-    """Why rows were left unfinished: the budget, or an error common to all."""
+    """Why rows were left unfinished: the budget, an error common to all, or a person."""
 
     @property
     def usage(self) -> Usage:

@@ -1,16 +1,18 @@
 """A race: who runs, on what, in which order, and how much of it fits in Temporal at once."""
 
 from functools import cached_property
-from typing import Any, Self
+from itertools import product
+from typing import Any, NamedTuple, Self
 
 from pydantic import Field, JsonValue, ValidationInfo, model_validator
 
-from redraft.core import template
 from redraft.core.drafts import as_text, within_limit
 from redraft.core.errors import InputError
 from redraft.core.job import Job, Sampling
 from redraft.core.race.result import RaceRun
 from redraft.core.schema import Input, Many, Record, Text, is_stored
+from redraft.core.template import JobTemplate
+from redraft.core.variables import fill, lookup_in
 
 MAX_MODELS = 50
 MAX_RUNS = 20_000
@@ -32,7 +34,7 @@ class RaceParams(Input):
     judge: Sampling = Field(default_factory=Sampling)
 
 
-class Case(Input):
+class RaceCase(Input):
     """One input."""
 
     variables: dict[str, JsonValue] = Field(default={})
@@ -43,6 +45,15 @@ class Case(Input):
     @property
     def texts(self) -> dict[str, str]:
         return {name: as_text(value) for name, value in self.variables.items()}
+
+
+class Entry(NamedTuple):
+    """One run of a race."""
+
+    input: int
+    model: str | None = None
+    """None for the reference."""
+    run: int = 0
 
 
 class RacePlan(Input):
@@ -59,7 +70,7 @@ class RacePlan(Input):
     scorer: Text | None = Field(default=None, description="A function of (reference, candidate), as file.py:name.")
     params: RaceParams = Field(default_factory=RaceParams)
     concurrency: int = Field(default=CONCURRENCY, ge=1, le=MAX_CONCURRENCY)
-    inputs: list[Case] = Field(default=[Case()], min_length=1)
+    inputs: list[RaceCase] = Field(default=[RaceCase()], min_length=1)
 
     @property
     def code_names(self) -> list[str]:
@@ -75,13 +86,14 @@ class RacePlan(Input):
         return output if isinstance(output := (self.job or {}).get("output"), str) else None
 
     @cached_property
-    def order(self) -> list[tuple[int, str | None, int]]:
-        """Input, model (None for the reference) and run. References go a block ahead, so that few runs wait."""
-        order: list[tuple[int, str | None, int]] = []
+    def order(self) -> list[Entry]:
+        """References go a block ahead, so that few runs wait."""
+        order: list[Entry] = []
         for start in range(0, len(self.inputs), BLOCK):
             block = range(start, min(start + BLOCK, len(self.inputs)))
-            order += [(input, None, 0) for input in block]
-            order += [(input, model, run) for input in block for run in range(self.runs) for model in self.models]
+            order += [Entry(input) for input in block]
+            for input, run in product(block, range(self.runs)):
+                order += [Entry(input, model, run) for model in self.models]
         return order
 
     def lanes(self) -> int:
@@ -90,17 +102,17 @@ class RacePlan(Input):
         asked = len(self.question(largest).encode()) + len(largest.model_dump_json()) + len(as_text(self.job))
         return max(1, min(self.concurrency, HISTORY_HEADROOM // (4 * asked + 4 * MAX_OUTPUT_BYTES)))
 
-    def task_for(self, case: Case) -> str | None:
-        return self.task and str(template.fill(self.task, template.lookup_in(case.texts)))
+    def task_for(self, case: RaceCase) -> str | None:
+        return self.task and str(fill(self.task, lookup_in(case.texts)))
 
-    def job_for(self, case: Case, model: str, *, alone: bool = False) -> Job:
+    def job_for(self, case: RaceCase, model: str, *, alone: bool = False) -> Job:
         """The job as `--model` would make it. A model `alone` writes once, or edits a given draft once."""
-        job = Job.parse(template.fill_job(self.job or {}, template.lookup_in(case.texts)))
-        models = {"writer": model, "editor": model, "judge": job.models.judge or model, "votes": job.models.votes}
-        rounds = min(job.max_rounds, bool(job.start)) if alone else job.max_rounds
-        return job.but(models=models, max_rounds=rounds, variables=case.texts if job.code_names else {})
+        job = Job.load(self._template.fill(case.texts))
+        roles = {"writer": model, "editor": model, "judge": job.models.judge or [model]}
+        rounds = min(job.max_rounds, 1 if job.start else 0) if alone else job.max_rounds
+        return job.model_copy(update={"models": job.models.model_copy(update=roles), "max_rounds": rounds})
 
-    def question(self, case: Case) -> str:
+    def question(self, case: RaceCase) -> str:
         """What the judge is told that the thinker was asked."""
         if self.job is None:
             return self.task_for(case) or as_text(case.variables if case.value is None else case.value)
@@ -108,8 +120,8 @@ class RacePlan(Input):
         start = [f"Improve this draft: {as_text(job.start)}"] if job.start else []
         return "\n".join([job.task, *start, *(f"- {criterion.text}" for criterion in job.criteria)]).strip()
 
-    def rubric_for(self, case: Case) -> str:
-        return "\n".join(template.fill(self.rubric, template.lookup_in(case.texts)))
+    def rubric_for(self, case: RaceCase) -> str:
+        return "\n".join(fill(self.rubric, lookup_in(self._template.defaults | case.texts)))
 
     def check_inputs(self) -> None:
         """Raise an `InputError` for the first input that could not be run."""
@@ -119,7 +131,13 @@ class RacePlan(Input):
             except ValueError as error:
                 raise InputError(f"input {number}: {error}" if len(self.inputs) > 1 else str(error)) from None
 
-    def _check(self, case: Case) -> None:
+    @property
+    def _template(self) -> JobTemplate:
+        return JobTemplate(fields=self.job or {})
+
+    def _check(self, case: RaceCase) -> None:
+        if self.job is not None:
+            self._template.job(case.texts)
         if case.expected is None and not self.reference:
             raise InputError(
                 f"there is nothing to compare with: name a `reference` model, or give `{EXPECTED}` in rows"
@@ -162,7 +180,7 @@ class Answer(Record):
     kind: Any = None
 
 
-class Progress(Record):
+class RaceState(Record):
     """What one execution hands to the next. Finished runs stay behind, in history."""
 
     position: int = 0
@@ -179,7 +197,7 @@ class Question(Record):
     row: RaceRun
     task: str | None = None
     thinker: str | None = None
-    case: Case = Field(default_factory=Case)
+    case: RaceCase = Field(default_factory=RaceCase)
     params: Sampling = Field(default_factory=Sampling)
 
 

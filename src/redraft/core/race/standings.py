@@ -24,7 +24,7 @@ def standings(id: str, plan: RacePlan, runs: Sequence[RaceRun]) -> RaceResult:
     )
     inputs = [RaceInput(variables=case.variables, reference=references.get(n)) for n, case in enumerate(plan.inputs)]
     answers = [input.reference and input.reference.output for input in inputs]
-    table = _Table(plan, rows)
+    table = _Standings(plan, rows)
     result = RaceResult(
         id=id,
         title=plan.title,
@@ -45,7 +45,7 @@ def standings(id: str, plan: RacePlan, runs: Sequence[RaceRun]) -> RaceResult:
     return result
 
 
-class _Table:
+class _Standings:
     def __init__(self, plan: RacePlan, rows: Sequence[RaceRun]) -> None:
         self._by_input = len(plan.inputs) > 1
         self._rows = {model: [row for row in rows if row.model == model] for model in plan.models}

@@ -2,53 +2,48 @@
 
 from typing import Any
 
+from pydantic import ValidationError
 from temporalio.api.history.v1 import HistoryEvent
-from temporalio.common import RawValue
 
-from redraft.client.history import json_of
 from redraft.core.errors import InputError
 from redraft.core.names import RUN_MEMO
 from redraft.core.race.plan import Answer, RacePlan
 from redraft.core.race.result import RaceResult, RaceRun, Status
 from redraft.core.race.standings import standings
-from redraft.history.payloads import unpack
+from redraft.core.schema import explain
+from redraft.history.events import History
 
 
-class RaceHistory:
-    def __init__(self, id: str) -> None:
-        self.id = id
+class RaceHistory(History):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.plan: RacePlan | None = None
         self.finished: list[Answer] = []
         self._status: Status = "unfinished"
         self._error: str | None = None
-        self._thinking: set[int] = set()
         self._answers: dict[tuple[Any, ...], Answer] = {}
         self._drafts: dict[str, Any] = {}
 
-    def add(self, event: HistoryEvent) -> None:
-        kind = event.WhichOneof("attributes") or ""
-        facts: Any = getattr(event, kind, None)
-        match kind.removesuffix("_event_attributes"):
+    async def _take(self, kind: str, facts: Any, event: HistoryEvent) -> None:
+        match kind:
             case "workflow_execution_started" if self.plan is None:
+                plan, *_ = *await self._arguments(facts), None
                 try:
-                    self.plan = RacePlan.parse(next(map(json_of, facts.input.payloads), None))
-                except InputError as error:
-                    raise InputError(f"the race '{self.id}' was started with an invalid plan: {error}") from None
-            case "activity_task_scheduled" if facts.activity_type.name == "redraft.think":
-                self._thinking.add(event.event_id)
-            case "activity_task_completed" if facts.scheduled_event_id in self._thinking:
-                answer = unpack(Answer, RawValue(facts.result.payloads[0]))
+                    self.plan = RacePlan.load(plan)
+                except ValidationError as error:
+                    raise InputError(f"the race '{self.id}' has an invalid plan: {explain(error)}") from None
+            case "activity_task_completed" if self._activity_name(facts.scheduled_event_id) == "redraft.think":
+                answer = Answer.load(await self._activity_value(facts.scheduled_event_id, facts.result.payloads[0]))
                 self._answers[_key(answer.row)] = answer
             case "child_workflow_execution_completed":
-                self._drafts[facts.workflow_execution.workflow_id] = json_of(facts.result.payloads[0]).get("draft")
+                child = facts.workflow_execution.workflow_id
+                self._drafts[child] = (await self._value(facts.result.payloads[0], child)).get("draft")
             case "workflow_properties_modified" if RUN_MEMO in facts.upserted_memo.fields:
-                self._finish(RaceRun.model_validate(json_of(facts.upserted_memo.fields[RUN_MEMO])))
-            case "workflow_execution_continued_as_new":
-                self._thinking.clear()
+                self._finish(RaceRun.load(await self._value(facts.upserted_memo.fields[RUN_MEMO])))
             case "workflow_execution_completed":
                 self._status = "finished"
             case "workflow_execution_failed":
-                self._status, self._error = "error", facts.failure.message
+                self._status, self._error = "error", await self._message(facts.failure)
             case "workflow_execution_canceled" | "workflow_execution_terminated" | "workflow_execution_timed_out":
                 self._status = "stopped"
 

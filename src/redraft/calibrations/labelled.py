@@ -42,12 +42,6 @@ LAYOUTS = (
 COLUMNS = list(dict.fromkeys(column for layout in LAYOUTS for column in layout.columns))
 
 
-class Labelled(NamedTuple):
-    drafts: list[tuple[str, bool]]
-    """Each draft and whether it is good. A pair has its better draft first."""
-    variables: dict[str, str]
-
-
 def layout_of(table: Table) -> Layout:
     fitting = [layout for layout in LAYOUTS if all(map(table.find, layout.columns))]
     if len(fitting) != 1:
@@ -57,15 +51,16 @@ def layout_of(table: Table) -> Layout:
     return fitting[0]
 
 
-def variable_names(table: Table, layout: Layout, needed: Sequence[str]) -> list[str]:
-    """Those that the job needs, and the other columns for its functions. Never the label, which is the answer."""
-    if table.column(layout.label) in map(table.column, needed):
+def other_columns(table: Table, layout: Layout, used: Sequence[str]) -> list[str]:
+    """Those that the job's functions may read. Never the label, which is the answer."""
+    if table.column(layout.label) in map(table.column, used):
         raise InputError(f"the job has a variable '{layout.label}', which would show the judge the answer: rename it")
     taken = {*map(table.column, layout.columns), *table.repeated}
-    return [*needed, *(column for column in table.columns if column not in taken)]
+    return [column for column in table.columns if column not in taken]
 
 
-def read_row(table: Table, index: int, layout: Layout, names: Sequence[str]) -> Labelled:
+def read_drafts(table: Table, index: int, layout: Layout) -> list[tuple[str, bool]]:
+    """Each draft of a row, and whether it is good. A pair has its better draft first."""
     cells = table.variables(table.rows[index], layout.columns)
     if problem := table.problems.get(index):
         raise InputError(problem)
@@ -77,4 +72,4 @@ def read_row(table: Table, index: int, layout: Layout, names: Sequence[str]) -> 
     if first_is_good is None:
         raise InputError(f"'{layout.label}' is '{clip(label, 40)}', and should be {layout.expected}")
     drafts = list(zip((cells[name] for name in layout.drafts), (first_is_good, not first_is_good), strict=False))
-    return Labelled(sorted(drafts, key=lambda draft: not draft[1]), table.variables(table.rows[index], names))
+    return sorted(drafts, key=lambda draft: not draft[1])

@@ -1,0 +1,116 @@
+"""A stored batch: reading it, carrying on with it, and ending it, from any machine on the cluster."""
+
+from abc import abstractmethod
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from temporalio.client import WorkflowExecution
+
+from redraft.activities.code import Code
+from redraft.batches.batching import batch, deliver
+from redraft.batches.following import OnProgress
+from redraft.batches.setup import BatchSetup, BatchState
+from redraft.batches.starting import carry_out, locked
+from redraft.batches.stored import StoredBatch, for_each, load_stored
+from redraft.client import records
+from redraft.client.handle import Handle, Listener, list_executions, quoted
+from redraft.client.starting import fetch_local_models, recover_code
+from redraft.client.watching import wait_for_end
+from redraft.client.workers import answering
+from redraft.core.batch.result import BatchResult
+from redraft.core.errors import InputError
+from redraft.core.names import page_prefix, row_prefix
+from redraft.history.batch import BatchHistory
+from redraft.history.pages import PageGoneError
+from redraft.inputs.recipe import split_code
+from redraft.inputs.rows.output import check_output
+from redraft.runs.refining import check_job
+
+R = TypeVar("R")
+
+
+class RowsHandle(Handle[R]):
+    """What batches and calibrations share. They differ in what they make of their rows."""
+
+    @abstractmethod
+    def _result(self, state: BatchState) -> R: ...
+
+    async def stored(self) -> StoredBatch:
+        if stored := await load_stored(self.session, self.id):
+            return stored
+        raise self._without_workflow()
+
+    async def read(self) -> R:
+        return self._result(await (await self.stored()).state(self.session))
+
+    async def stop(self) -> R:
+        if self.execution.close_time:
+            raise InputError(f"the {self.kind} '{self.id}' is not running")
+        async with answering(self.session, self.execution.task_queue):
+            await self.session.client.get_workflow_handle(self.id).signal("stop")
+            await wait_for_end(self.session, self.id)
+            history = await BatchHistory.read(self.session.client, self.id)
+            await for_each(history.cancelled, lambda id: wait_for_end(self.session, id))
+        return await self.read()
+
+    async def executions(self) -> list[WorkflowExecution]:
+        """With its pages, and with the rows that it has borrowed from other batches."""
+        prefixes = [row_prefix(self.id), page_prefix(self.id)]
+        with suppress(PageGoneError):
+            if stored := await load_stored(self.session, self.id):
+                prefixes += map(row_prefix, stored.setup.lenders)
+        conditions = [f"WorkflowId = {quoted(self.id)}", *(f"WorkflowId STARTS_WITH {quoted(p)}" for p in prefixes)]
+        found = [self._execution] if self._execution else []
+        return [*found, *await list_executions(self.session, " OR ".join(conditions))]
+
+    async def _resume_as_stored(
+        self, on_progress: OnProgress | None, objects: dict[str, Any]
+    ) -> tuple[BatchState, BatchSetup, Code]:
+        with locked(self.id):
+            stored = await self.stored()
+            if stored.ledger:
+                raise self._without_workflow()
+            setup, code = stored.setup, Code()
+            if not setup.task_queue and await stored.has_rows_to_run(self.session):
+                code = recover_code(self.id, setup.first_job, **objects)
+                await fetch_local_models(check_job(setup.strictest_job, code))
+            command = {"out": (records.last_command(self.id) or {}).get("out")}
+            state = await carry_out(self.session, setup, stored, code, on_progress=on_progress, command=command)
+        return state, setup, code
+
+    def _only_code(self, keywords: dict[str, Any]) -> dict[str, Any]:
+        objects, changes = split_code(keywords)
+        self._refuse_changes(changes, "repeat its command with the new flags")
+        return objects
+
+
+class BatchHandle(RowsHandle[BatchResult]):
+    kind = "batch"
+
+    def _result(self, state: BatchState) -> BatchResult:
+        return state.result()
+
+    async def resume(self, listener: Listener | None = None, **keywords: Any) -> BatchResult:
+        """Where this computer has the files that the batch was made from, they are read again."""
+        out = keywords.pop("out", None)
+        objects = self._only_code(keywords)
+        command = await self._last_command()
+        last_out = command.pop("out", None)
+        out = out or last_out
+        job, rows = command.pop("job", None), command.pop("rows", None)
+        if job and rows and Path(job).exists() and Path(rows).exists():
+            return await batch(job, rows, out=out, id=self.id, on_progress=listener, **command)
+        if out:
+            check_output(Path(out), [])
+        state, setup, code = await self._resume_as_stored(listener, objects)
+        return await deliver(state.result(), setup, code, out and Path(out))
+
+    async def _last_command(self) -> dict[str, Any]:
+        """This computer's, unless another has changed the batch since."""
+        stored = await self.stored()
+        if stored.ledger:
+            return stored.ledger.fact("call") or {}
+        command = records.last_command(self.id) or {}
+        command.pop("is_unfinished", None)
+        return command if command.pop("digest", None) == stored.digest else {}

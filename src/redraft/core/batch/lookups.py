@@ -1,0 +1,25 @@
+"""What the activities of the `Batch` workflow bring back."""
+
+from typing import Any
+
+from pydantic import Field
+
+from redraft.core.batch.rows import Row, RowRun
+from redraft.core.result import Result
+from redraft.core.schema import Record
+
+
+class RowPage(Record):
+    rows: list[Row] = Field(default_factory=list)
+
+
+class FoundRun(Record):
+    run: RowRun | None = None
+    """Without its drafts and verdicts. None if there is no such run."""
+    state: dict[str, Any] | None = None
+    """For a run that has ended, the state to go on from, without its job."""
+
+
+class EndedRuns(Record):
+    results: list[Result[Any]] = Field(default_factory=list)
+    """Without drafts and rounds."""

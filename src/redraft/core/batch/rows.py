@@ -1,0 +1,70 @@
+"""One row of a batch: what it asks for, and whether its run has done that."""
+
+from typing import Any
+
+from pydantic import Field
+
+from redraft.core.drafts import Draft, digest
+from redraft.core.job import Job, Limits
+from redraft.core.result import Result
+from redraft.core.schema import Record
+from redraft.core.score import reaches_bar
+from redraft.core.usage import Usage
+
+STOPPING_KEYS = {"bar", "max_rounds", "limits"}
+"""The keys of a job that only say when to stop. They are no part of what a row asks for."""
+
+
+class Row(Record):
+    """A row to be run."""
+
+    run: str
+    """The ID of its run."""
+    variables: dict[str, str] = Field(default_factory=dict)
+    start: Draft = None
+    spent: Usage | None = None
+    """What its run had spent when the batch was planned. None if it had no run."""
+
+
+class RowRun(Record):
+    """How a row's run stands."""
+
+    result: Result[Any]
+    """A run that was set aside by its batch has no exit."""
+    limits: Limits = Field(default_factory=Limits)
+    """Those that it last ran under."""
+    ended: float | None = None
+    """When, in seconds since 1970 by the server's clock. None while it is open."""
+
+
+def content_of(job: Job) -> str:
+    """The same for two jobs that differ only in when they stop."""
+    return digest(job.model_dump(mode="json", exclude_defaults=True, exclude=STOPPING_KEYS))
+
+
+def is_finished(run: RowRun, job: Job) -> bool:
+    """Whether the run would end as it did under this job's bar, cap and limits. If not, it should go on."""
+    result = run.result
+    if result.exit in ("accepted", "stopped"):
+        return True
+    if reaches_bar(job, result.score):
+        return result.exit == "cleared_bar"
+    match result.exit:
+        case "max_rounds":
+            return len(result.rounds) > job.max_rounds
+        case "budget":
+            return result.usage.exhausts(job.limits)
+        case "stalled":
+            return not _is_raised(run.limits.patience, job.limits.patience)
+        case "deadline":
+            return not _is_raised(run.limits.minutes, job.limits.minutes)
+    return False
+
+
+def ran_out_of_allowance(result: Result[Any], own: Limits) -> bool:
+    """Whether the batch's budget ended the run, and not the job's own limits."""
+    return result.exit == "budget" and not result.usage.exhausts(own)
+
+
+def _is_raised(before: float | None, now: float | None) -> bool:
+    return now is None or (before is not None and now > before)

@@ -1,0 +1,100 @@
+"""The state of the `Batch` workflow, and its decisions. Neither grows with the number of rows."""
+
+from typing import Any
+
+from pydantic import Field
+
+from redraft.core.batch import CONCURRENCY
+from redraft.core.batch.budget import Budget
+from redraft.core.batch.queue import RowQueue
+from redraft.core.batch.result import Progress
+from redraft.core.batch.rows import Row, ran_out_of_allowance
+from redraft.core.job import Limits
+from redraft.core.result import Result
+from redraft.core.schema import Record
+from redraft.core.template import JobTemplate
+from redraft.core.usage import Usage
+
+MAX_CONCURRENCY = 1000
+"""Temporal allows a workflow 2,000 open children."""
+
+
+class Options(Record):
+    """How a batch is run, apart from its job and its rows."""
+
+    concurrency: int = CONCURRENCY
+    budget: Limits = Field(default_factory=Limits)
+    limit: int | None = None
+    """Only this many rows, from the top, are run."""
+
+
+class BatchPlan(Record):
+    """What the workflow is asked to do. The rows are too large for one payload, so they are stored in pages."""
+
+    job: JobTemplate
+    options: Options = Field(default_factory=Options)
+    row_pages: list[str] = Field(default_factory=list)
+    """The pages of the rows to be run."""
+    page_starts: list[int] = Field(default_factory=list)
+    """The position of the first row in each."""
+    table_pages: list[str] = Field(default_factory=list)
+    """The pages of the whole table, which only clients read."""
+    digest: str = ""
+    """Of the table and the options."""
+
+
+class Schedule(Record):
+    queue: RowQueue
+    budget: Budget
+    progress: Progress
+    open: dict[int, str | None] = Field(default_factory=dict)
+    """The rows that have been taken, by position, with the ID of each one's run once that is under way."""
+    counted: dict[int, Usage] = Field(default_factory=dict)
+    """What the budget has been charged for the rows that were put back."""
+    error: str | None = None
+    """The latest."""
+    stopped: bool = False
+
+    @property
+    def can_start(self) -> bool:
+        return not self.stopped and self.budget.has_room and self.queue.can_take(len(self.open))
+
+    @property
+    def is_over(self) -> bool:
+        return not self.open and not self.can_start
+
+    @property
+    def halted(self) -> str | None:
+        """Once the batch has ended, why rows were left unfinished."""
+        if self.queue.is_empty and not self.open:
+            return None
+        if self.stopped:
+            return "a person stopped the batch"
+        if self.queue.has_given_up:
+            return f"rows from all over the input failed: {self.error}"
+        return "the batch's budget is spent"
+
+    def start_row(self) -> int:
+        position = self.queue.take()
+        self.open[position] = None
+        self.budget.allow(position)
+        return position
+
+    def spent_on(self, position: int, row: Row) -> Usage | None:
+        """None if the row is not known to have a run."""
+        return self.counted.get(position, row.spent)
+
+    def end_row(self, position: int, row: Row, result: Result[Any], own: Limits) -> None:
+        """`own` are the job's limits, before the budget lowered them."""
+        failed = result.exit == "error"
+        self.budget.release(position)
+        self.budget.charge(result.usage, self.spent_on(position, row) or Usage(), is_typical=not failed)
+        self.queue.record(position, failed=failed)
+        self.error = result.error or self.error
+        del self.open[position]
+        if ran_out_of_allowance(result, own):
+            self.counted[position] = result.usage
+            self.queue.put_back(position)
+        else:
+            self.counted.pop(position, None)
+            self.progress.add(result)

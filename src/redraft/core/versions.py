@@ -1,0 +1,13 @@
+"""Versions of the loop's rules.
+
+Temporal rebuilds a run by replaying its history, so a run must go on deciding as it did when it began. Each run
+records its version in `State.rules`. To change a decision, add a version here, and keep the old decision for runs
+with a lower one.
+"""
+
+FIRST = 1
+"""Runs that recorded no version."""
+FILLS_VARIABLES = 2
+"""A job from a plain Temporal client has its `variables` filled in, and a waiting run's memo follows its bar."""
+
+CURRENT = FILLS_VARIABLES

@@ -1,0 +1,138 @@
+"""Starting a run, and seeing it through."""
+
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any, Unpack
+
+from temporalio.client import WorkflowExecutionStatus
+from typing_extensions import TypeVar
+
+from redraft.activities.code import Code
+from redraft.activities.providers.routes import Route
+from redraft.activities.toolkit import preflight
+from redraft.activities.values import Shape
+from redraft.client import records
+from redraft.client.session import Session, get_session, own_settings
+from redraft.client.starting import Attach, Place, announce, code_for, fetch_local_models, find_place, start_workflow
+from redraft.client.watching import explaining_delays, follow
+from redraft.core.job import Job
+from redraft.core.names import batch_of
+from redraft.core.result import Result, Round
+from redraft.core.state import State
+from redraft.history.payloads import pack
+from redraft.history.run import RunHistory
+from redraft.inputs.recipe import JobFields, JobSource, Recipe
+from redraft.workflows import display
+from redraft.workflows.children import new_run
+
+log = logging.getLogger("redraft")
+
+T = TypeVar("T", default=Any)
+
+OnRound = Callable[[Round], object]
+
+
+async def refine(
+    job: JobSource | None = None,
+    /,
+    *,
+    output: type[T] | Mapping[str, Any] | None = None,
+    variables: Mapping[str, object] | None = None,
+    id: str | None = None,
+    task_queue: str | None = None,
+    on_round: OnRound | None = None,
+    **fields: Unpack[JobFields],
+) -> Result[T]:
+    """Write, score and edit a draft until an exit fires. Every exit, `error` too, comes back as a result.
+
+    Args:
+        job: A `Job`, the same as a dict, or the path of a job file. Keywords such as `task=` add to it and beat it.
+        output: The type of a draft that is not text, or its JSON Schema.
+        variables: Values for `{{ name }}` in the job.
+        id: The run's ID. If that run exists, this waits for it instead of paying again. After `error`, it goes on.
+        task_queue: Hands the work to the standing workers on this queue, instead of doing it in this process.
+        on_round: Called with each round as it ends.
+    """
+    return await refine_recipe(Recipe.of(job, output=output, **fields), variables, id, task_queue, on_round)
+
+
+async def refine_recipe(
+    recipe: Recipe,
+    variables: Mapping[str, object] | None,
+    id: str | Attach | None,
+    task_queue: str | None,
+    on_round: OnRound | None,
+) -> Result[Any]:
+    job = recipe.render(variables, default_model(task_queue))
+    await prepare(recipe, job, task_queue)
+    session = await get_session()
+    place = await find_place(session, recipe, job, display.title(job), id, task_queue)
+    start: Job | State = job
+    if place.existing and place.existing.status == WorkflowExecutionStatus.FAILED:
+        start = (await RunHistory.read(session.client, place.id)).state()
+    return typed(await see_through(session, place, start, on_round), job, place.code)
+
+
+def default_model(task_queue: str | None) -> str | None:
+    """Standing workers have keys of their own, so this process's key chooses no model for them."""
+    return own_settings().model if task_queue else own_settings().default_model
+
+
+async def prepare(recipe: Recipe, job: Job, task_queue: str | None) -> Code:
+    """If this process is to do the work, whatever would stop it is found here, before anything starts."""
+    code = code_for(recipe, hosted=not task_queue)
+    if not task_queue:
+        await fetch_local_models(check_job(job, code))
+    return code
+
+
+def check_job(job: Job, code: Code) -> list[Route]:
+    """Raise an `InputError` if this process could not do the job. Returns the models that it may call."""
+    return preflight(State.begin(job).job, own_settings(), code)
+
+
+def typed(result: Result[Any], job: Job, code: Code) -> Result[Any]:
+    """The result with its drafts in the user's own type."""
+    if isinstance(job.output, str) and job.output in code.objects:
+        shape = Shape.of(job, code)
+        holders: list[Any] = [result, *result.rounds]
+        for holder in holders:
+            if holder.draft is not None and not shape.problem(holder.draft):
+                holder.draft = shape.typed(holder.draft)
+    return result
+
+
+async def see_through(
+    session: Session, place: Place, start: Job | State | None, on_round: OnRound | None
+) -> Result[Any]:
+    """Work on the run until it ends. A job starts it, and a state reopens it, in a new execution under the same ID."""
+    id, queue = place.id, place.queue
+    if batch_of(id):
+        records.forget([id])  # The copy of its result is about to be out of date.
+    async with session.hosting(id, queue, place.code), explaining_delays(session, id, queue):
+        if isinstance(start, Job):
+            await start_workflow(session, "Refine", id, new_run(start), queue, place.about)
+        elif start and place.existing:
+            start.previous_run = place.existing.run_id
+            place.about.title = place.about.title or display.title(start.job)
+            await start_workflow(session, "Refine", id, [None, pack(start)], queue, place.about, reopen=True)
+        announce(session, "Run", id)
+        return await watch(session, id, on_round)
+
+
+async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[Any]:
+    """The run's result, once it has one. `on_round` hears of each round as it ends."""
+    told, was_waiting = 0, False
+
+    async def tell(history: RunHistory) -> None:
+        nonlocal told, was_waiting
+        while on_round and told in history.closed:
+            on_round(history.details(history.closed[told]))
+            told += 1
+        if history.waiting and not was_waiting:
+            log.warning(
+                "Waiting for a person. Read the draft with `redraft show %s`, then accept, steer or stop it.", id
+            )
+        was_waiting = history.waiting
+
+    return (await follow(session, RunHistory, id, tell if on_round else None)).result()

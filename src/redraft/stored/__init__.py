@@ -1,0 +1,1 @@
+"""Whatever the cluster has stored, of any kind: opening it by its ID, listing, deleting and replaying."""

@@ -1,0 +1,112 @@
+"""Listing what the cluster has stored. This needs no worker."""
+
+import re
+from datetime import datetime
+from typing import get_args
+
+from temporalio.client import WorkflowExecution, WorkflowExecutionStatus
+
+from redraft.batches.ledgers import Ledger
+from redraft.client.handle import OURS, quoted
+from redraft.client.session import Session, get_session
+from redraft.client.starting import About
+from redraft.core.batch.result import Progress
+from redraft.core.errors import InputError
+from redraft.core.names import CALIBRATION_PREFIX, MEMO, ROW_PREFIX, is_calibration
+from redraft.core.result import Exit
+from redraft.core.schema import Record, suggest
+from redraft.core.words import count
+
+_RACE_CHILD = re.compile(r"/\d+-(reference|\d+-\d+)$")
+_ENDINGS = {
+    WorkflowExecutionStatus.RUNNING: "unfinished",
+    WorkflowExecutionStatus.COMPLETED: "finished",
+    WorkflowExecutionStatus.FAILED: "error",
+    WorkflowExecutionStatus.TIMED_OUT: "deadline",
+}
+_OPEN = ("unfinished", "waiting")
+STATUSES = (*get_args(Exit), *_OPEN)
+TOP_LEVEL = (
+    f"{OURS} AND ExecutionStatus != 'ContinuedAsNew' AND WorkflowId NOT STARTS_WITH {quoted(ROW_PREFIX)} "
+    f"AND (WorkflowType = 'Batch' OR WorkflowId NOT STARTS_WITH {quoted(CALIBRATION_PREFIX)})"
+)
+
+
+class RunInfo(Record):
+    id: str
+    status: str
+    """The exit, or `unfinished`, or `waiting` for a person. For a batch, the worst among its rows."""
+    score: float | None
+    rounds: int | None
+    started: datetime
+    title: str
+
+
+async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]:
+    """The unfinished runs and then the latest, optionally only those with one exit, `unfinished` or `waiting`.
+
+    A batch, a race or a calibration is one line.
+    """
+    if status and status not in STATUSES:
+        raise InputError(f"there is no status '{status}'. {suggest(status, STATUSES)}")
+    session = await get_session()
+    found = await _on_the_cluster(session, limit, status)
+    for ledger in Ledger.all():
+        if not await session.find(ledger.about.id) and status in (None, (info := _ledger_info(ledger)).status):
+            found.append(info)
+    found.sort(key=lambda info: info.started, reverse=True)
+    found.sort(key=lambda info: info.status not in _OPEN)
+    return found[:limit]
+
+
+async def _on_the_cluster(session: Session, limit: int, status: str | None) -> list[RunInfo]:
+    query = f"{TOP_LEVEL} AND (ExecutionStatus = 'Running' OR WorkflowType = 'Batch')" if status in _OPEN else TOP_LEVEL
+    found: list[RunInfo] = []
+    seen = set()
+    async for execution in session.client.list_workflows(query, page_size=1000 if status else min(1000, limit + 20)):
+        if len(found) >= limit:
+            break
+        is_race_child = execution.parent_id and _RACE_CHILD.search(execution.id)
+        if execution.id in seen or is_race_child:
+            continue
+        seen.add(execution.id)
+        info = await _info(execution)
+        if status in (None, info.status):
+            found.append(info)
+    return found
+
+
+async def _info(execution: WorkflowExecution) -> RunInfo:
+    state = await execution.memo_value(MEMO, None) or {}
+    status = _ENDINGS.get(execution.status or WorkflowExecutionStatus.RUNNING, "stopped")
+    if status == "unfinished" and state.get("waiting"):
+        status = "waiting"
+    elif execution.close_time and state.get("exit"):
+        status = state["exit"]
+    if is_calibration(execution.id) and status in ("cleared_bar", "max_rounds"):
+        status = "finished"  # A draft that is labelled bad is meant to fail.
+    return RunInfo(
+        id=execution.id,
+        status=status,
+        score=state.get("score"),
+        rounds=state.get("rounds"),
+        started=execution.start_time,
+        title=(await About.of(execution)).title,
+    )
+
+
+def _ledger_info(ledger: Ledger) -> RunInfo:
+    table = ledger.setup().table
+    runs = set(table.runs)
+    progress = Progress(total=len(runs), bad_rows=len(table.rows) - len(runs))
+    for run in ledger.ended_runs():
+        if run.result.id in runs:
+            progress.add(run.result)
+    return RunInfo(
+        id=table.about.id,
+        status=progress.worst_exit,
+        score=progress.mean_score,
+        rounds=None,
+        started=table.about.started,
+        title=f"{count(len(table.rows), 'row')}: {table.about.title}",
+    )

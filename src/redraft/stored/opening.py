@@ -1,0 +1,131 @@
+"""From an ID to the handle of its kind, and the calls that take any ID."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeVar, Unpack
+
+from redraft.batches import batching
+from redraft.batches.handle import BatchHandle
+from redraft.batches.ledgers import Ledger
+from redraft.calibrations.handle import CalibrationHandle
+from redraft.client.handle import Handle, Listener, quoted
+from redraft.client.session import Session, get_session
+from redraft.core.batch.result import BatchResult
+from redraft.core.errors import InputError
+from redraft.core.names import is_calibration, row_prefix
+from redraft.core.race.result import RaceResult
+from redraft.core.result import Result
+from redraft.inputs.recipe import JobFields
+from redraft.inputs.rows.output import check_output
+from redraft.races.handle import RaceHandle
+from redraft.runs import steering
+from redraft.runs.handle import RunHandle
+from redraft.runs.refining import OnRound
+
+H = TypeVar("H", bound=Handle[Any])
+
+
+async def find_handle(session: Session, id: str) -> Handle[Any] | None:
+    if not isinstance(id, str):
+        raise InputError(f"expected an ID, such as `result.id`, and not a {type(id).__name__}")
+    execution = await session.find(id)
+    if execution is None:
+        return await _find_format_1(session, id)
+    kinds: dict[str, type[Handle[Any]]] = {
+        "Refine": RunHandle,
+        "Race": RaceHandle,
+        "Batch": CalibrationHandle if is_calibration(id) else BatchHandle,
+    }
+    if execution.workflow_type not in kinds:
+        raise InputError(f"'{id}' is a {execution.workflow_type} workflow, and not a run, batch, race or calibration")
+    return kinds[execution.workflow_type](session, id, execution)
+
+
+async def open_handle(id: str) -> Handle[Any]:
+    if handle := await find_handle(await get_session(), id):
+        return handle
+    raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")
+
+
+async def open_as(kind: type[H], id: str) -> H:
+    handle = await open_handle(id)
+    if not isinstance(handle, kind):
+        raise InputError(f"'{id}' is a {handle.kind}, and this takes only a {kind.kind}. See `redraft show {id}`")
+    return handle
+
+
+async def show(id: str) -> Any:
+    """Stored work as it stands: a run's `Result`, with each round's draft and verdicts, or that of any other kind."""
+    return await (await open_handle(id)).read()
+
+
+async def resume(
+    id: str,
+    /,
+    *,
+    output: type | None = None,
+    out: str | os.PathLike[str] | None = None,
+    on_round: OnRound | None = None,
+    on_progress: Listener | None = None,
+    **fields: Unpack[JobFields],
+) -> Any:
+    """Carry on with a run, a batch, a race or a calibration, and return its result.
+
+    A finished run goes on from its best draft. It needs `max_rounds`, the number of further edits, unless it ended as
+    `error`. It gets its `limits` afresh, and `bar`, `limits` and the models can be changed. Other kinds go on as they
+    are. Functions that were passed as objects must be passed again; those from a job file are found by themselves.
+
+    Args:
+        out: For a batch, the file for the rows with their results.
+        on_round: For a run, called with each round.
+        on_progress: For a batch or a calibration, called with its progress. For a race, with each run.
+    """
+    handle = await open_handle(id)
+    keywords = {key: value for key, value in {"output": output, "out": out, **fields}.items() if value is not None}
+    return await handle.resume(on_round if handle.kind == "run" else on_progress, **keywords)
+
+
+async def stop(id: str) -> Any:
+    """End a run as `stopped`, or a batch, a race or a calibration, and return its result. What is paid for is kept."""
+    return await (await open_handle(id)).stop()
+
+
+async def accept(id: str) -> Result[Any]:
+    """End the run as `accepted`, with its best draft."""
+    return await (await open_as(RunHandle, id)).end("accept")
+
+
+async def steer(
+    id: str, feedback: str | None = None, *, draft: Any = None, bar: float | None = None, max_rounds: int | None = None
+) -> None:
+    """Give the editor feedback, put in a draft of your own, or change the bar or the cap."""
+    await steering.steer(await open_as(RunHandle, id), feedback, draft, bar, max_rounds)
+
+
+async def load_batch(id: str) -> BatchResult | None:
+    """The batch as it stands, or None if there is no such batch."""
+    handle = await find_handle(await get_session(), id)
+    return await handle.read() if isinstance(handle, BatchHandle) else None
+
+
+async def load_race(id: str) -> RaceResult:
+    """A race as it stands, with the runs that have finished."""
+    return await (await open_as(RaceHandle, id)).read()
+
+
+async def export(id: str, out: str | os.PathLike[str]) -> BatchResult:
+    """Write a batch's rows with their results, as they stand, to a .csv, .tsv or .jsonl file. This runs nothing."""
+    check_output(Path(out), [])
+    result = await (await open_as(BatchHandle, id)).read()
+    await batching.export(result, Path(out))
+    return result
+
+
+async def _find_format_1(session: Session, id: str) -> Handle[Any] | None:
+    """Its batches and calibrations had no workflow."""
+    if Ledger.find(id):
+        return BatchHandle(session, id, None)
+    readings = f"WorkflowId STARTS_WITH {quoted(row_prefix(id))}"
+    if is_calibration(id) and (await session.client.count_workflows(readings)).count:
+        return CalibrationHandle(session, id, None)
+    return None

@@ -1,0 +1,52 @@
+"""The one way to fan out: a sliding window over a long list of work, within Temporal's limits."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager
+from typing import TypeVar
+
+from temporalio import workflow
+from temporalio.common import RawValue
+
+T = TypeVar("T")
+
+MAX_BYTES_IN_FLIGHT = 3 * 1024 * 1024
+"""Commands that start together go to the server in one message, and one over 4 MiB would end the workflow."""
+
+
+class Window:
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._has_taken = False
+        self._bytes_in_flight = 0
+
+    @property
+    def is_history_full(self) -> bool:
+        """It is time to continue as new. Every execution takes at least one item, so that the work ends."""
+        return self._has_taken and workflow.info().is_continue_as_new_suggested()
+
+    async def run(self, take: Callable[[], Awaitable[T | None]], work: Callable[[T], Awaitable[None]]) -> None:
+        """Work on `width` items at once, until `take` has no more or the history is full."""
+
+        async def lane() -> None:
+            while not self.is_history_full and (item := await take()) is not None:
+                self._has_taken = True
+                await work(item)
+
+        await asyncio.gather(*(lane() for _ in range(self._width)))
+
+    @asynccontextmanager
+    async def room_for(self, payloads: Iterable[RawValue | None], at_least: int = 0) -> AsyncIterator[None]:
+        """Wait until these payloads can be sent, and count them as in flight meanwhile."""
+        size = max(at_least, sum(len(raw.payload.data) for raw in payloads if raw))
+
+        def fits() -> bool:
+            return self._bytes_in_flight + size <= MAX_BYTES_IN_FLIGHT
+
+        while not fits():  # Several may wake for the room of one.
+            await workflow.wait_condition(fits)
+        self._bytes_in_flight += size
+        try:
+            yield
+        finally:
+            self._bytes_in_flight -= size
