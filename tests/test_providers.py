@@ -1,15 +1,11 @@
-"""What OpenAI-compatible servers really send gives the right result, or an error that names the cause."""
+"""Whole runs against servers that misbehave: retries, usage and keys."""
 
 import json
 import time
-from email.utils import formatdate
 
 import pytest
 
 import redraft
-from redraft.activities.providers import model, responses
-from redraft.activities.providers.routes import route_to
-from redraft.system.settings import Settings
 from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import history_of
 
@@ -32,15 +28,6 @@ def test_passing_failures_are_retried_by_one_layer_after_the_requested_wait(endp
     assert (result.exit, result.usage.calls, result.usage.unreported_calls) == ("cleared_bar", 2, 0)
     assert times[2] - times[1] >= 1.9
     assert max(e.activity_task_started_event_attributes.attempt for e in history_of(result.id).events) == 3
-
-
-def test_a_requested_wait_is_read_in_every_form():
-    route = route_to("m", Settings.from_env())
-    forms = [
-        {"retry-after-ms": "9000", "retry-after": "1"},
-        {"retry-after": formatdate(time.time() + 9.5, usegmt=True)},
-    ]
-    assert [responses.failure(route, 429, None, headers).wait for headers in forms] == pytest.approx([9, 9], abs=1)
 
 
 @pytest.mark.parametrize(
@@ -66,17 +53,6 @@ def test_garbage_resets_and_hangs_are_retried(endpoint, monkeypatch, mishap):
     ("reply", "said"),
     [
         (refusal(401, "Bad key"), "Check OPENAI_API_KEY"),
-        (refusal(404, "No such model"), "model's name"),
-        (refusal(400, "Unsupported value: temperature"), "temperature"),
-        (refusal(429, "Quota", code="insufficient_quota"), "billing"),
-        (refusal(429, "Limit", type="project_spend_limit_exceeded"), "billing"),
-        (refusal(402, "Pay up"), "billing"),
-        (refusal(400, "Too big", code="context_length_exceeded"), "does not fit"),
-        (refusal(400, "Too big", type="exceed_context_size_error"), "does not fit"),
-        (Reply(status=400, body=[{"error": {"message": "Unknown field"}}]), "Unknown field"),
-        (Reply(status=400, body={"error": "Model unloaded"}), "Model unloaded"),
-        (Reply(body={"error": {"code": 401, "message": "No auth"}}), "No auth"),
-        (Reply(status=503, headers={"x-should-retry": "false"}), "503"),
         (Reply(status=429, headers={"Retry-After": "86400"}), "wait of 86400 s"),
     ],
 )
@@ -114,25 +90,10 @@ def test_a_server_without_json_schemas_is_asked_another_way_from_then_on(endpoin
 
 
 @pytest.mark.parametrize(
-    "reply",
-    [
-        "<think>Hmm. </draft></think>\n\nLisbon.",
-        "Hmm.</think>Lisbon.",
-        message(content="Lisbon.", reasoning="Hmm."),
-        message(content=[{"type": "thinking"}, {"type": "text", "text": "Lisbon."}]),
-    ],
-)
-def test_reasoning_is_left_out_of_the_draft(endpoint, reply):
-    endpoint.writer = [reply]
-    assert redraft.refine(**JOB).draft == "Lisbon."
-
-
-@pytest.mark.parametrize(
     "unusable",
     [
         message(content=None, reasoning_content="Hmm."),
         message(content=None, refusal="No."),
-        Reply(True, finish_reason="content_filter"),
         refusal(400, "Filtered", code="content_filter"),
         refusal(400, "Failed to generate JSON", code="json_validate_failed"),
     ],
@@ -140,11 +101,6 @@ def test_reasoning_is_left_out_of_the_draft(endpoint, reply):
 def test_a_withheld_verdict_is_asked_for_again(endpoint, unusable):
     endpoint.judge = [unusable, False]
     assert redraft.refine(**JOB, max_rounds=0).score == 7
-
-
-def test_a_verdict_filed_as_reasoning_is_found(endpoint):
-    endpoint.judge = [message(content="", reasoning_content='{"must_1": {"met": true}}')]
-    assert redraft.refine(**JOB).passed
 
 
 @pytest.mark.parametrize(("tokens_read", "exit"), [(4096, "error"), (700, "error"), (5100, "cleared_bar")])
@@ -197,14 +153,6 @@ def test_a_blank_from_a_small_editor_is_not_scored(endpoint, monkeypatch):
     assert redraft.refine(start="Come!", musts=["gives an address"], model="tiny:m").draft == "At 4 Elm Road."
 
 
-def test_openai_is_told_to_cache_only_the_stable_part(monkeypatch):
-    monkeypatch.delenv("OPENAI_BASE_URL")
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    request = model._request(route_to(None, Settings.from_env()), model.Prompt("system", "rubric", "draft"), None)
-    assert (request["model"], request["prompt_cache_options"]) == ("gpt-6-luna", {"mode": "explicit"})
-    assert ["prompt_cache_breakpoint" in part for part in request["messages"][-1]["content"]] == [True, False]
-
-
 def test_a_masked_key_in_a_refusal_stays_out_of_the_round(endpoint):
     endpoint.editor, endpoint.judge = [message(refusal="Not for dummy-ke************cdef")], [False]
     assert redraft.refine(**JOB, max_rounds=1).rounds[1].note == "the model refused: Not for [key]"
@@ -238,3 +186,11 @@ def test_a_billed_failure_is_counted_even_if_the_run_is_then_cut_short(endpoint)
     endpoint.writer = [Reply(body={"error": {"code": 502}, "usage": {"prompt_tokens": 9000}}), Reply(delay=600)]
     result = redraft.refine(**JOB, limits={"minutes": 0.04})
     assert (result.exit, result.usage.input_tokens) == ("deadline", 9000)
+
+
+def test_a_verdict_that_groq_cut_off_is_counted_and_given_more_room(endpoint):
+    cut = "max completion tokens reached before generating a valid document"
+    endpoint.judge = [refusal(400, "Failed to generate JSON", code="json_validate_failed", failed_generation=cut), True]
+    result = redraft.refine(**JOB, params={"judge": {"max_completion_tokens": 100}})
+    assert (result.passed, result.usage.calls, result.usage.unreported_calls) == (True, 3, 1)
+    assert [request.body["max_tokens"] for request in endpoint.calls("judge")] == [100, 200]

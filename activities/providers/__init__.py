@@ -1,1 +1,1 @@
-"""Calling models: where each is served, the worker's limits, and the wire format."""
+"""Calling models. `model` keeps the worker's limits, `chat` speaks the wire format, and `wire` is what they share."""

@@ -1,10 +1,14 @@
 """From a model's name in a job to an endpoint and a price."""
 
-from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from redraft.activities.providers import prices
 from redraft.core.errors import InputError
 from redraft.system.settings import OPENAI_URL, Endpoint, Price, Settings
+
+if TYPE_CHECKING:
+    from genai_prices.types import PriceCalculation
 
 NO_MODEL = (
     "no model is configured. Set OPENAI_API_KEY for OpenAI; or OPENAI_BASE_URL and REDRAFT_MODEL for any compatible "
@@ -31,19 +35,19 @@ class Route:
         if price := self.price:
             cached_price = price.input if price.cached is None else price.cached
             return ((input_tokens - cached) * price.input + cached * cached_price + output_tokens * price.output) / 1e6
-        import genai_prices
+        listing = self._listing
+        return prices.list_price(listing, input_tokens, output_tokens, cached, cache_writes) if listing else None
 
-        usage = genai_prices.Usage(
-            input_tokens=input_tokens,
-            output_tokens=output_tokens,
-            cache_read_tokens=cached,
-            cache_write_tokens=cache_writes,
-        )
-        # OPENAI_BASE_URL is often a gateway, so there a model that we know by name has its maker's price.
-        for url in (self.endpoint.url, None) if self.is_default else (self.endpoint.url,):
-            with suppress(LookupError, ValueError):
-                return float(genai_prices.calc_price(usage, self.model, provider_api_url=url).total_price)
-        return None
+    def rough_input_cost(self, tokens: int) -> float:
+        """A quick estimate, which is 0 if the price is unknown."""
+        if self.price:
+            return tokens * self.price.input / 1e6
+        listing = self._listing
+        return tokens * prices.input_rate(listing) if listing else 0
+
+    @property
+    def _listing(self) -> "PriceCalculation | None":
+        return prices.find_listing(self.model, self.endpoint.url, may_be_gateway=self.is_default)
 
 
 def is_local(name: str) -> bool:
