@@ -1,5 +1,6 @@
 """Reading the text files that people save, and writing ours."""
 
+import logging
 import os
 import re
 import secrets
@@ -11,21 +12,7 @@ from typing import TextIO
 
 from redraft.core.errors import InputError
 
-# What editors and spreadsheets write by default. With every encoding allowed, short files are often misread.
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-)
+log = logging.getLogger("redraft")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -41,11 +28,16 @@ def read_text(path: Path, max_bytes: int) -> str:
         return data.decode()
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True)
+    encoding = found["encoding"] or "utf-8"
     try:
-        return data.decode(encoding or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in a known encoding: save it as UTF-8") from None
+    if not encoding.lower().startswith("utf") and (word := re.search(r"\w{0,20}[^\x00-\x7f]\S{0,20}", text)):
+        # Such a file does not say what it is in, and only its reader can tell whether the words came out right.
+        log.warning("%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, word[0])
+    return text
 
 
 def unfenced(text: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
-from redraft.inputs.rows.grids import read_delimited, read_workbook
+from redraft.inputs.rows.grids import read_delimited
 from redraft.inputs.rows.objects import from_dicts, read_json
 from redraft.inputs.rows.table import MAX_FILE_BYTES, Table
 from redraft.system.files import read_text, unfenced
@@ -32,6 +32,8 @@ def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False)
     if kind in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that redraft does not read: save it as .xlsx or .csv")
     if kind in (".xlsx", ".xlsm"):
+        from redraft.inputs.rows.workbooks import read_workbook  # openpyxl is slow to load.
+
         table = read_workbook(path, wanted)
     elif kind in (".json", ".jsonl", ".ndjson"):
         table = read_json(path.name, unfenced(read_text(path, MAX_FILE_BYTES)))
@@ -41,5 +43,5 @@ def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False)
         index, problem = next(iter(table.problems.items()))
         raise InputError(f"{table.place(index)}: {problem}")
     if not table.rows:
-        raise InputError(f"{path} has no rows" + " below its header" * bool(table.columns))
+        raise InputError(f"{path} has no rows below its header" if table.columns else f"{path} has no rows")
     return table

@@ -1,6 +1,8 @@
 """Rows that are objects: JSON Lines, a JSON array, or dicts from Python."""
 
 import io
+import json
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -22,8 +24,7 @@ def read_json(name: str, text: str) -> Table:
 
 
 def from_dicts(rows: Iterable[Mapping[str, Any]]) -> Table:
-    # A data frame's empty cell is NaN.
-    plain = (to_jsonable_python(row, fallback=_plain, inf_nan_mode="null") for row in rows)
+    plain = (_finite(to_jsonable_python(row, fallback=_plain)) for row in rows)
     return _table(Table("the input", unit="row"), enumerate(plain, 1))
 
 
@@ -55,7 +56,18 @@ def _parsed_lines(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _parse(text: str) -> Any:
-    return from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+    return _finite(from_json(text.encode(), allow_inf_nan=True, catch_duplicate_keys=True))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has neither NaN, which is a data frame's empty cell, nor Infinity, which becomes text."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else json.dumps(value)
+    return value
 
 
 def _plain(value: Any) -> Any:

@@ -1,0 +1,110 @@
+"""We replace only a file that we wrote and that nobody has changed since."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from redraft.core.errors import InputError, RedraftError
+from redraft.system.files import reason, replacing
+from redraft.system.folders import home
+
+Recognise = Callable[[Path], bool]
+"""Tells from its content alone that a file is ours and unchanged, since our records are only a cache."""
+
+_SEAL = "<!-- redraft sha256:{} -->\n"
+
+_forced: dict[Path, str | None] = {}
+"""What each file held when replacing it was forced. The permission does not cover later changes."""
+
+
+class ChangedFileError(RedraftError):
+    """The file to be replaced holds somebody else's work."""
+
+
+def check_replaceable(path: Path, force: bool = False, recognise: Recognise | None = None) -> None:
+    """Raise an `InputError` if `write_file` would refuse. Call it before the work that the file is to hold."""
+    if force:
+        _forced[path.resolve()] = _digest(path)
+    elif not _is_ours(path, recognise):
+        raise InputError(
+            f"{path} was not written by redraft, or has been changed since: choose another name, "
+            "or replace it with --force"
+        )
+
+
+def write_file(path: Path, texts: Iterable[str], force: bool = False, recognise: Recognise | None = None) -> None:
+    """Write all of the file or none of it. Raises `ChangedFileError` or `OSError`."""
+    content = hashlib.sha256()
+    with replacing(path) as file:
+        for text in texts:
+            file.write(text)
+            content.update(_encoded(text))
+        # Looked at last, since writing can take a while.
+        old, new = _digest(path), content.hexdigest()
+        is_forced = force and _forced.pop(path.resolve(), old) == old
+        if not (is_forced or old == new or _is_ours(path, recognise)):
+            raise ChangedFileError(f"{path} was changed in the meantime, so it is left as it is")
+        _remember(path, new)  # Before the file is in place, so that a crash leaves neither version unknown.
+    if old and old != new:
+        with suppress(OSError):
+            _record(path, old).unlink()
+
+
+def holds(path: Path, texts: Iterable[str]) -> bool:
+    """Whether the file is exactly these texts."""
+    with path.open("rb") as file:
+        return all(file.read(len(data)) == data for data in map(_encoded, texts)) and not file.read(1)
+
+
+def sealed(page: str) -> list[str]:
+    """An HTML page, and a comment with its digest for `is_sealed`."""
+    return [page, _SEAL.format(hashlib.sha256(_encoded(page)).hexdigest())]
+
+
+def is_sealed(path: Path) -> bool:
+    page = path.read_bytes().rpartition(_SEAL.partition("{}")[0].encode())[0]
+    return holds(path, sealed(page.decode(errors="replace")))
+
+
+def _is_ours(path: Path, recognise: Recognise | None) -> bool:
+    digest = _digest(path)
+    if digest is None:
+        return not path.exists()
+    if path.stat().st_size == 0:  # As `mktemp` leaves it: there is nothing to lose.
+        return True
+    with suppress(OSError):
+        if _record(path, digest).exists():
+            return True
+    if recognise and recognise(path):
+        _remember(path, digest)
+        return True
+    return False
+
+
+def _digest(path: Path) -> str | None:
+    """None where there is no ordinary file."""
+    try:
+        if not path.is_file():
+            return None
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"cannot read {path}, to see whether it may be replaced: {reason(error)}") from None
+
+
+def _record(path: Path, digest: str) -> Path:
+    """An empty file, whose name says that we wrote this content at this path."""
+    return home() / "written" / hashlib.sha256(os.fsencode(path.resolve()) + digest.encode()).hexdigest()
+
+
+def _remember(path: Path, digest: str) -> None:
+    with suppress(OSError):  # A full cache must not cost the user the file.
+        record = _record(path, digest)
+        record.parent.mkdir(exist_ok=True)
+        record.touch()
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="replace")  # As `replacing` writes it.
