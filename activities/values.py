@@ -1,19 +1,33 @@
 """Drafts that are not text: between users' types, plain JSON and what a model is asked for."""
 
 import copy
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import PydanticSerializationError, to_jsonable_python
 
 from redraft.activities.code import Code
+from redraft.activities.records import (
+    Writer,
+    adapter_of,
+    holds_record,
+    holds_secret,
+    in_order,
+    is_record,
+    json_key,
+    json_text,
+    parts,
+)
+from redraft.activities.round_trip import load, revise, store, survives
+from redraft.activities.wrapping import wrapped
 from redraft.core.checks import schema_problems
-from redraft.core.drafts import Draft, as_text, parse_json
+from redraft.core.drafts import Draft, parse_json
 from redraft.core.errors import InputError, UnusableReplyError
 from redraft.core.job import Job
-from redraft.core.replies import object_schema
 from redraft.core.schema import explain
 
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
@@ -25,18 +39,20 @@ class Shape:
 
     schema: dict[str, Any] | None = None
     adapter: TypeAdapter[Any] | None = None
+    previous: Draft = None
+    """The stored draft that is being edited."""
 
     @classmethod
     def of(cls, job: Job, code: Code, sample: Draft = None) -> "Shape":
         if isinstance(job.output, str):
-            return _shape_of_type(code.objects[job.output])
+            return replace(_shape_of_type(code.objects[job.output]), previous=sample)
         kind = _JSON_TYPES.get(type(job.start if sample is None else sample))
         return cls(job.output or ({"type": kind} if kind and not job.functions.editor else None))
 
     def typed(self, draft: Draft) -> Any:
         """The draft as users' code gets it: a copy, in their own type."""
         if self.adapter and draft is not None:
-            return self.adapter.validate_json(self._json(draft))
+            return load(self.adapter, draft)
         return copy.deepcopy(draft)
 
     def problem(self, draft: Draft) -> str | None:
@@ -50,11 +66,23 @@ class Shape:
         return None
 
     def checked(self, draft: Draft) -> Draft:
-        if draft is None:
-            raise UnusableReplyError("there was no draft, only null")
-        if problem := self.problem(draft):
-            raise UnusableReplyError(f"the draft was not of the right type: {problem}")
-        return draft
+        """The draft as it is stored: of the right type, and as that type's validators leave it."""
+        return self._validated(draft, previous=draft)
+
+    def from_function(self, value: Any) -> Draft:
+        """What a user's function returned, as it is stored. A record has been validated, and plain data has not."""
+        if self.adapter is None or not holds_record(value):
+            return self._validated(plain(value), self.previous)
+        if (draft := store(self.adapter, value, reveal=False)) is not None:
+            return draft
+        if not holds_secret(value):
+            with suppress(ValueError, TypeError):
+                # Assignment and `model_copy` skip validation, so it may still have something to refuse or to change.
+                written = Writer().write(value)
+                draft = self.checked(written)
+                if _was_changed(written, draft) or _has_wrong_types(self.adapter, value):
+                    return draft
+        raise _cannot_store(value)
 
     @property
     def is_wrapped(self) -> bool:
@@ -64,23 +92,96 @@ class Shape:
     def reply_schema(self) -> dict[str, Any] | None:
         if self.schema is None or not self.is_wrapped:
             return self.schema
-        inner = dict(self.schema)
-        return ({"$defs": inner.pop("$defs")} if "$defs" in inner else {}) | object_schema(value=inner)
+        return wrapped(self.schema)
 
     def from_reply(self, data: Any) -> Draft:
-        return self.checked(data["value"] if self.is_wrapped and isinstance(data, dict) and "value" in data else data)
+        has_wrapper = self.is_wrapped and isinstance(data, dict) and "value" in data
+        if has_wrapper and (len(data) == 1 or self.problem(data)):  # Else `value` is one of the draft's own keys.
+            data = data["value"]
+        return self._validated(data, self.previous)
 
-    @staticmethod
-    def _json(draft: Draft) -> str:
-        return as_text([draft])[1:-1]  # In a list, text is quoted too.
+    def _validated(self, draft: Draft, previous: Draft) -> Draft:
+        if draft is None:
+            raise UnusableReplyError("there was no draft, only null")
+        if problem := self.problem(draft):
+            raise UnusableReplyError(f"the draft was not of the right type: {problem}")
+        if self.adapter is None:
+            return draft
+        value = revise(self.adapter, draft, previous)
+        if (stored := store(self.adapter, value)) is not None:
+            return stored
+        if survives(value, lambda: self.typed(draft)):  # Its validators take only the form that it came in.
+            return draft
+        raise _cannot_store(value)
 
 
 def plain(value: Any) -> Draft:
-    """Any value as plain JSON."""
+    """Any value as plain JSON. A record in it is written so that its type reads it back equal, or is refused."""
     try:
-        return parse_json(as_text([to_jsonable_python(value)]))[0]
-    except (PydanticSerializationError, ValueError) as error:
+        return parse_json(json_text(_plain(value)))
+    except InputError:
+        raise
+    except (ValueError, PydanticUserError, RecursionError) as error:
         raise InputError(f"a draft must be a JSON value or a Pydantic model: {error}") from None
+
+
+def _plain(value: Any) -> Draft:
+    if is_record(value):
+        if (draft := store(adapter_of(type(value)), value, reveal=False)) is None:
+            raise _cannot_store(value)
+        return draft
+    if isinstance(value, Mapping):
+        written = {json_key(value, key): _plain(item) for key, item in value.items()}
+        if len(written) < len(value):
+            raise ValueError("two of its keys are the same as text")
+        return written
+    if items := parts(value):
+        return in_order(value, [_plain(item) for item in items.values()])
+    if holds_secret(value):
+        raise _cannot_store(value)
+    return to_jsonable_python(value)
+
+
+def _was_changed(written: Draft, validated: Draft) -> bool:
+    """Whether validation gave some part another value. To drop a part, as of a subclass, is to lose it."""
+    if isinstance(written, dict | list) and type(written) is type(validated):
+        before, after = parts(written), parts(validated)
+        if isinstance(written, dict) or len(before) == len(after):
+            return any(_was_changed(before[key], after[key]) for key in before.keys() & after.keys())
+    return bool(written != validated)
+
+
+def _has_wrong_types(adapter: TypeAdapter[Any], value: Any) -> bool:
+    try:
+        adapter.dump_python(value, warnings="error")
+    except PydanticSerializationError:
+        return True
+    return False
+
+
+def _cannot_store(value: Any) -> InputError:
+    name = type(value).__name__
+    if holds_secret(value):
+        return InputError(
+            f"this {name} holds a secret, and drafts are stored in history and shown to models: "
+            "leave it out, or give its field a serializer that reveals it"
+        )
+    return InputError(
+        f"this {name} would not come back equal from JSON{_differing_field(value)}. Give each field an exact type, a "
+        "union a discriminator and binary data `val_json_bytes`, and have validators accept their own results"
+    )
+
+
+def _differing_field(value: Any) -> str:
+    """Words that name where a record's round trip fails, if that can be told."""
+    try:
+        again = parts(load(adapter_of(type(value)), Writer().write(value)))
+        names = [name for name, part in parts(value).items() if again.get(name) != part]
+    except ValidationError as error:
+        return f" ({explain(error)})"
+    except Exception as error:  # From the user's validators, or a field that has no JSON form.
+        return f" ({error})"
+    return f" (see {', '.join(map(repr, names))})" if names else ""
 
 
 @lru_cache(maxsize=256)

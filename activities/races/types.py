@@ -7,18 +7,22 @@ import re
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import reduce
+from itertools import chain, repeat
 from typing import Any, get_args
 from uuid import UUID
 
 from pydantic import TypeAdapter
 
 from redraft.activities.code import Code
-from redraft.activities.values import Shape
-from redraft.core.errors import RedraftError
+from redraft.activities.records import json_key, json_text
+from redraft.activities.round_trip import survives
+from redraft.activities.values import Shape, plain
+from redraft.core.errors import InputError, RedraftError
 
 _PLAIN = (str, int, float, bool, type(None))
 _CONTAINERS: dict[str, Any] = {kind.__name__: kind for kind in (list, set, frozenset, tuple, dict)}
-_COMMON = (int, str, bytes, Decimal, UUID, datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
+_EXACT = "exact"
+_COMMON = (*_PLAIN, bytes, Decimal, UUID, datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 
 
 class UnknownTypeError(RedraftError):
@@ -27,6 +31,27 @@ class UnknownTypeError(RedraftError):
 
 def kind_of(value: Any, code: Code) -> Any:
     """The value's type as JSON: None for plain data, a class's name, or a container's name and its parts' kinds."""
+    data = plain(value)
+
+    def fits(kind: Any) -> bool:
+        return survives(value, lambda: with_type(data, kind, code))
+
+    if fits(kind := _general_kind(value, code)):
+        return kind
+    if type(value) in _CONTAINERS.values() and fits(kind := _exact_kind(value, code)):
+        return kind
+    raise InputError(f"this {type(value).__name__} would not come back equal from JSON: use a Pydantic model")
+
+
+def with_type(value: Any, kind: Any, code: Code, hints: Iterable[Any] = ()) -> Any:
+    """Plain JSON as the value that it was."""
+    if kind is None or value is None:
+        return value
+    return _typed(value, kind, dict(_classes(code, hints)))
+
+
+def _general_kind(value: Any, code: Code) -> Any:
+    """It names the kinds that a container holds, but not which item has which."""
     kind = type(value)
     if kind in _PLAIN:
         return None
@@ -34,18 +59,42 @@ def kind_of(value: Any, code: Code) -> Any:
         code.objects[_name(kind)] = kind
         return _name(kind)
     if kind is tuple:
-        return ["tuple", *([kind_of(item, code)] for item in value)]
-    items = _distinct(kind_of(item, code) for item in (value.values() if kind is dict else value))
+        return ["tuple", *([_general_kind(item, code)] for item in value)]
+    items = _distinct(_general_kind(item, code) for item in (value.values() if kind is dict else value))
     if kind is dict:
-        return ["dict", _distinct(kind_of(key, code) or ("int" if type(key) is int else None) for key in value), items]
+        return ["dict", _distinct(_key_kind(key, code) for key in value), items]
     return [kind.__name__, items]
 
 
-def with_type(value: Any, kind: Any, code: Code, hints: Iterable[Any] = ()) -> Any:
-    """Plain JSON as the value that it was."""
-    if kind is None or value is None:
-        return value
-    return Shape(adapter=TypeAdapter(_type(kind, dict(_classes(code, hints))))).typed(value)
+def _exact_kind(value: Any, code: Code) -> Any:
+    """It has each item's own kind, for where JSON cannot tell them apart: a date beside text, or two like models."""
+    if type(value) is dict:
+        kinds = {json_key(value, key): [_key_kind(key, code), kind_of(item, code)] for key, item in value.items()}
+        return [_EXACT, "dict", kinds]
+    is_set = isinstance(value, set | frozenset)
+    items = sorted(value, key=lambda item: json_text(plain(item))) if is_set else value
+    return [_EXACT, type(value).__name__, [kind_of(item, code) for item in items]]
+
+
+def _key_kind(key: Any, code: Code) -> Any:
+    return _name(type(key)) if type(key) in (int, float, bool) else _general_kind(key, code)
+
+
+def _typed(value: Any, kind: Any, classes: dict[str, Any]) -> Any:
+    if not (isinstance(kind, list) and kind[0] == _EXACT):
+        return Shape(adapter=TypeAdapter(_type(kind, classes))).typed(value)
+    _, container, kinds = kind
+    # An expected answer is read with the kind of the output that it is compared with, and may have other items.
+    if container != "dict":
+        items = TypeAdapter(list[Any]).validate_python(value)
+        padded = chain(kinds, repeat(None))
+        return _CONTAINERS[container](_typed(item, of, classes) for item, of in zip(items, padded, strict=False))
+    typed = {}
+    for key, item in TypeAdapter(dict[str, Any]).validate_python(value).items():
+        key_kind, item_kind = kinds.get(key, (None, None))
+        (typed_key,) = _typed({key: None}, ["dict", [key_kind], [None]], classes)
+        typed[typed_key] = _typed(item, item_kind, classes)
+    return typed
 
 
 def _name(kind: type) -> str:
