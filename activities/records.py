@@ -23,8 +23,13 @@ _SEQUENCES = (list, tuple, deque)
 _SETS = (set, frozenset)
 
 
+def adapter_for(value: Any) -> TypeAdapter[Any]:
+    kind: Any = type(value)
+    return _adapter_of(kind)
+
+
 @lru_cache(maxsize=256)
-def adapter_of(kind: Any) -> TypeAdapter[Any]:
+def _adapter_of(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
@@ -114,7 +119,7 @@ class Writer:
     def _write_field(self, record: Any, name: str, value: Any, bytes_mode: Any) -> Draft:
         if self.serializers and not (self.reveal and holds_secret(value)):
             options: dict[str, Any] = {"mode": "json", "by_alias": False, "round_trip": True, "warnings": False}
-            dump = adapter_of(type(record)).dump_python(record, include={name}, **options)
+            dump = adapter_for(record).dump_python(record, include={name}, **options)
             is_dumped = isinstance(dump, dict) and name in dump
             # The dump of a record within would have the faults of any dump, unless it is `Json[...]` text.
             if is_dumped and (isinstance(dump[name], str) or not holds_record(value)):

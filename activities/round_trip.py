@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import RootModel, TypeAdapter
 
-from redraft.activities.records import Writer, adapter_of, forms, is_record, json_key, json_text, parts, validated
+from redraft.activities.records import Writer, adapter_for, forms, is_record, json_key, json_text, parts, validated
 from redraft.core.drafts import Draft, parse_json
 
 # Users' validators and `__eq__` may raise anything when they meet a form that they were not written for. That only
@@ -80,7 +80,7 @@ def _undone(once: Any, twice: Any, draft: Draft, previous: Draft) -> Any:
     has_keys = is_record(once) or isinstance(once, Mapping)
     is_aligned = first.keys() == second.keys() and (has_keys or isinstance(once, list | tuple))
     if not is_aligned:
-        return validated(adapter_of(type(once)), draft) if draft == previous else once
+        return validated(adapter_for(once), draft) if draft == previous else once
     given, stored = parts(draft), parts(previous)
     for name, part in first.items():
         key = json_key(once, name) if has_keys else name

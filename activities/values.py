@@ -13,7 +13,7 @@ from pydantic_core import PydanticSerializationError, to_jsonable_python
 from redraft.activities.code import Code
 from redraft.activities.records import (
     Writer,
-    adapter_of,
+    adapter_for,
     holds_record,
     holds_secret,
     in_order,
@@ -127,7 +127,7 @@ def plain(value: Any) -> Draft:
 
 def _plain(value: Any) -> Draft:
     if is_record(value):
-        if (draft := store(adapter_of(type(value)), value, reveal=False)) is None:
+        if (draft := store(adapter_for(value), value, reveal=False)) is None:
             raise _cannot_store(value)
         return draft
     if isinstance(value, Mapping):
@@ -175,7 +175,7 @@ def _cannot_store(value: Any) -> InputError:
 def _differing_field(value: Any) -> str:
     """Words that name where a record's round trip fails, if that can be told."""
     try:
-        again = parts(load(adapter_of(type(value)), Writer().write(value)))
+        again = parts(load(adapter_for(value), Writer().write(value)))
         names = [name for name, part in parts(value).items() if again.get(name) != part]
     except ValidationError as error:
         return f" ({explain(error)})"

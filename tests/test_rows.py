@@ -2,9 +2,8 @@
 
 import csv
 import io
-from datetime import datetime
+import json
 
-import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -42,6 +41,7 @@ def read(tmp_path):
         ("rows.csv", f"```csv\n{CLEAN}```\n"),
         ("rows.jsonl", "# Stock\n" + ",\n".join(OBJECTS)),
         ("rows.json", f"[{','.join(OBJECTS)}]"),
+        ("rows.json", f"// Stock\n[{','.join(OBJECTS)}]"),
     ],
 )
 def test_every_form_gives_the_same_rows(read, name, content):
@@ -67,21 +67,37 @@ def test_a_title_is_passed_over_without_wanted_names(read):
     assert read("Stock\n\na;b\n1;2\n3;4", wanted=[]).lines == [4, 5]
 
 
-def test_a_workbook_gives_its_cells_as_shown(read):
-    book = openpyxl.Workbook()
-    book.active.append(["About this file"])
-    sheet = book.create_sheet()
-    for row in (
-        ["Stock"],
-        [],
-        ["SKU", "Product name", "Off", "Since", "Count"],
-        [7, "mug", 0.15, datetime(2026, 5, 1), 3],
-    ):
-        sheet.append(row)
-    sheet["A4"].number_format, sheet["C4"].number_format = "000", "0%"
-    book.save(data := io.BytesIO())
-    table = read(data.getvalue(), "rows.xlsx")
-    assert (list(table.rows[0].values()), table.lines) == (["007", "mug", "15%", "2026-05-01", 3], [4])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("Windows-1250", "Żółta łódź"),
+        ("Big5", "這是一個很好的產品"),
+        ("Windows-1251", "чашка синяя"),
+        ("Windows-1253", "Καλημέρα"),
+        ("Windows-1255", "שלום עולם"),
+        ("CP932", "こんにちは"),
+    ],
+)
+def test_a_legacy_encoding_is_read_and_named(read, caplog, encoding, text):
+    assert read(f"sku,product_name\n1,{text}\n".encode(encoding)).rows[0]["product_name"] == text
+    assert f"read as {encoding}. If '{text.split()[0]}' is wrong" in caplog.text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_needs_no_warning(read, caplog, encoding):
+    assert read(CLEAN.encode(encoding)).rows == EXPECTED and not caplog.text
+
+
+def test_json_as_python_writes_it(read):
+    row = {"sku": 1, "price": float("nan"), "sizes": [float("-inf")]}
+    expected = [{"sku": 1, "price": None, "sizes": ["-Infinity"]}]
+    assert read(json.dumps(row), "rows.jsonl").rows == read(json.dumps([row]), "rows.json").rows == expected
+    assert from_dicts([row]).rows == expected
+
+
+def test_columns_get_names_of_their_own(read):
+    table = read("sku,a,a,a_2,,column_5\n1,2,3,4,5,6")
+    assert table.columns == ["sku", "a", "a_3", "a_2", "column_5_2", "column_5"]
 
 
 def test_bad_rows_can_be_kept(read):

@@ -305,7 +305,12 @@ def test_data_that_looks_like_a_reference_is_left_alone():
 @pytest.mark.parametrize("record", [ALIASED, PRODUCT])
 def test_a_run_gives_back_what_it_was_given(endpoint, record):
     seen = []
-    result = redraft.refine(start=record, editor=lambda draft: draft, judge=lambda draft: len(seen.append(draft) or ""))
+
+    def judge(draft):
+        seen.append(draft)
+        return len(seen)
+
+    result = redraft.refine(start=record, editor=lambda draft: draft, judge=judge)
     assert result.draft == record and seen and all(draft == record for draft in seen)
 
 
@@ -316,4 +321,6 @@ def test_every_reader_gets_the_validated_record(endpoint, tmp_path):
     (row,) = redraft.batch(job, [{"it": "a mug"}], output=Product, out=out).rows
     stored = with_client(lambda client: client.get_workflow_handle(row.result.id).result())
     assert row.result.draft == PRODUCT
-    assert json.loads(out.read_text())["draft"] == redraft.show(row.result.id).draft == stored["draft"] == plain(PRODUCT)
+    assert (
+        json.loads(out.read_text())["draft"] == redraft.show(row.result.id).draft == stored["draft"] == plain(PRODUCT)
+    )

@@ -40,6 +40,8 @@ def kind_of(value: Any, code: Code) -> Any:
         return kind
     if type(value) in _CONTAINERS.values() and fits(kind := _exact_kind(value, code)):
         return kind
+    if fits(None):  # Such as a subclass of `str`.
+        return None
     raise InputError(f"this {type(value).__name__} would not come back equal from JSON: use a Pydantic model")
 
 

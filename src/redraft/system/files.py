@@ -36,7 +36,9 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path} is not text in a known encoding: save it as UTF-8") from None
     if not encoding.lower().startswith("utf") and (word := re.search(r"\w{0,20}[^\x00-\x7f]\S{0,20}", text)):
         # Such a file does not say what it is in, and only its reader can tell whether the words came out right.
-        log.warning("%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, word[0])
+        log.warning(
+            "%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, word[0]
+        )
     return text
 
 

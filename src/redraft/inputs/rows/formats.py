@@ -34,8 +34,9 @@ def shown_number(stored: str, code: str, from_1904: bool) -> str | int | float:
     try:
         if code == ISO:
             moment = from_excel(float(stored), MAC_EPOCH if from_1904 else WINDOWS_EPOCH)
-            is_whole_day = isinstance(moment, datetime) and moment.time() == time()
-            return str(moment.date() if is_whole_day else moment)
+            if isinstance(moment, datetime) and moment.time() == time():
+                return str(moment.date())
+            return str(moment)
         text = str(format_value(number, code, date1904=from_1904)).strip()
     except (ValueError, ArithmeticError):  # Such as a date after the year 9999, which Excel shows as ####.
         return number
@@ -44,7 +45,7 @@ def shown_number(stored: str, code: str, from_1904: bool) -> str | int | float:
 
 def shown_date(stored: str, code: str) -> str | int | float:
     """For the few programs that store a date as text."""
-    serial = to_excel(from_ISO8601(stored))
+    serial = to_excel(from_ISO8601(stored))  # type: ignore[no-untyped-call]
     return shown_number(str(serial), code if is_date_format(code) else ISO, from_1904=False)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,8 +13,11 @@ from pydantic_core import to_jsonable_python
 from redraft.core.errors import InputError
 from redraft.inputs.rows.table import Table, cell_text, fold
 
+_COMMENT_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(?:#|//)[^\r\n]*")
+
 
 def read_json(name: str, text: str) -> Table:
+    text = _COMMENT_LINE.sub("", text)  # No JSON string spans lines, so this touches no value.
     if not text.lstrip().startswith("["):
         return _table(Table(name), _parsed_lines(text))
     try:
@@ -47,7 +51,7 @@ def _table(table: Table, items: Iterable[tuple[int, Any]]) -> Table:
 
 def _parsed_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip() or line.lstrip().startswith(("#", "//")):
+        if not line.strip():
             continue
         try:
             yield number, _parse(line.rstrip().removesuffix(","))

@@ -91,7 +91,7 @@ def _first_form_cell(value: Any) -> str:
 def _delimited(batch: BatchResult, cell: Callable[[Any], str], **dialect: Any) -> Iterator[str]:
     header = [*batch.columns, *added_names(batch.columns).values()]
     rows = ([record.get(name) for name in header] for record in _records(batch))
-    for values in chain([header], rows):
+    for values in chain[list[Any]]([header], rows):
         line = io.StringIO()
         csv.writer(line, **dialect).writerow(map(cell, values))
         yield line.getvalue()

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -70,7 +71,7 @@ def _fill_merged(sheet: Sheet, wanted: Sequence[str]) -> None:
     rows, columns = sorted(sheet.rows), _columns(sheet)
     header = find_header(sample_of(_lines(sheet)), wanted)[1]
     covered = 0
-    for left, top, right, bottom in sheet.merged:
+    for left, top, right, bottom in sorted(sheet.merged, key=itemgetter(1)):  # From the top down.
         first_row = sheet.rows.get(top, {})
         if left not in first_row:
             continue

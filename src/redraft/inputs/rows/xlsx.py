@@ -46,9 +46,10 @@ class _Element:
 class Workbook:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
-        (main,) = (part for kind, part in self._links("").values() if kind == "officeDocument")
+        main = dict(self._links("").values())["officeDocument"]
         links = self._links(main)
-        parts = dict(links.values())
+        present = set(archive.namelist())
+        parts = {kind: part for kind, part in links.values() if part in present}
         self._strings = list(self._read_strings(parts["sharedStrings"])) if "sharedStrings" in parts else []
         self._formats = self._read_formats(parts["styles"]) if "styles" in parts else {}
         self._sheets: list[str] = []
@@ -144,7 +145,8 @@ class Workbook:
             opened.append(_Element(name.rpartition(":")[2], opened[-1].name, attributes))
 
         def add_text(text: str) -> None:
-            opened[-1].text += text
+            if opened[-1].name in ("v", "t", "f"):  # Value, text and formula. Elsewhere there is only indentation.
+                opened[-1].text += text
 
         def refuse_doctype(*_: object) -> None:
             raise ValueError("it declares a document type, which the format forbids")
