@@ -153,7 +153,7 @@ def _was_changed(written: Draft, validated: Draft) -> bool:
 
 def _has_wrong_types(adapter: TypeAdapter[Any], value: Any) -> bool:
     try:
-        adapter.dump_python(value, warnings="error")
+        adapter.dump_python(value, mode="json", warnings="error")
     except PydanticSerializationError:
         return True
     return False

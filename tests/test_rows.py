@@ -71,6 +71,8 @@ def test_a_title_is_passed_over_without_wanted_names(read):
     ("encoding", "text"),
     [
         ("Windows-1250", "Żółta łódź"),
+        ("Windows-1252", "Café crème"),
+        ("Windows-1252", "£5"),
         ("Big5", "這是一個很好的產品"),
         ("Windows-1251", "чашка синяя"),
         ("Windows-1253", "Καλημέρα"),
@@ -80,7 +82,7 @@ def test_a_title_is_passed_over_without_wanted_names(read):
 )
 def test_a_legacy_encoding_is_read_and_named(read, caplog, encoding, text):
     assert read(f"sku,product_name\n1,{text}\n".encode(encoding)).rows[0]["product_name"] == text
-    assert f"read as {encoding}. If '{text.split()[0]}' is wrong" in caplog.text
+    assert f"read as {encoding}. If '{text}' is wrong" in caplog.text
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -7,6 +7,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 
 import openpyxl
 import pytest
+from openpyxl.styles.numbers import BUILTIN_FORMATS
 from openpyxl.utils.datetime import MAC_EPOCH
 
 from redraft import InputError
@@ -66,6 +67,7 @@ def with_rows(xml):
         (1234.5, '"$"#,##0.00', "$1,234.50"),
         (1234.5, r"#,##0.00\ [$€-407]", "1,234.50 €"),
         (-1234.5, "[$£-809]#,##0.00_);[Red]([$£-809]#,##0.00)", "(£1,234.50)"),
+        (-5, BUILTIN_FORMATS[44], "$(5.00)"),
         (5551234567, "[<=9999999]###-####;(###) ###-####", "(555) 123-4567"),
         (1.5, "# ?/?", "1 1/2"),
         (3, '0 "kg"', "3 kg"),

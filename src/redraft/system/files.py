@@ -7,12 +7,15 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from redraft.core.errors import InputError
 
 log = logging.getLogger("redraft")
+
+_NON_ASCII_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -26,20 +29,28 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path} is larger than the limit of {max_bytes // 1024:,} KB")
     if data.isascii() and b"\0" not in data:  # The same in every encoding, and chardet is slow to load.
         return data.decode()
-    import chardet
-
-    found = chardet.detect(data, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(data), prefer_superset=True)
-    encoding = found["encoding"] or "utf-8"
+    encoding = _likeliest_encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in a known encoding: save it as UTF-8") from None
-    if not encoding.lower().startswith("utf") and (word := re.search(r"\w{0,20}[^\x00-\x7f]\S{0,20}", text)):
+    if not encoding.lower().startswith("utf"):
         # Such a file does not say what it is in, and only its reader can tell whether the words came out right.
-        log.warning(
-            "%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, word[0]
-        )
+        words = " ".join(word[0] for word in islice(_NON_ASCII_WORD.finditer(text), 5))
+        log.warning("%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, words)
     return text
+
+
+def _likeliest_encoding(data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, encoding_era=era, max_bytes=len(data), prefer_superset=True
+    )
+    # A few accents fit many encodings about equally well, and this one is by far the most common.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] == "Windows-1252" else 1))
+    return best["encoding"] or "utf-8"
 
 
 def unfenced(text: str) -> str:

@@ -13,7 +13,6 @@ ISO = "yyyy-mm-dd h:mm:ss"
 
 # What these built-in formats show depends on the reader's computer, so the file does not say.
 _REGIONAL_DATES = {14, 22, *range(27, 37), *range(50, 59), *range(71, 82)}
-_REGIONAL_MONEY = {5: 37, 6: 38, 7: 39, 8: 40, 42: 41, 44: 43}  # To the same format without a currency sign.
 _OTHER_LANGUAGE = re.compile(r"\[\$-(?![0-9a-f]{0,2}09\]|en\b)", re.IGNORECASE)
 _NAMES_OR_ERAS = re.compile(r"mmm|ddd|aaa|[bge]", re.IGNORECASE)
 _LITERALS = re.compile(r'"[^"]*"|\[[^\]]*\]|\\.')
@@ -22,7 +21,9 @@ _SEPARATING_DOT = re.compile(rf"({_LITERALS.pattern})|\.(?!0)")
 
 def format_code(id: int) -> str:
     """The code of a built-in format."""
-    return ISO if id in _REGIONAL_DATES else BUILTIN_FORMATS.get(_REGIONAL_MONEY.get(id, id), "General")
+    if id in _REGIONAL_DATES:
+        return ISO
+    return BUILTIN_FORMATS.get(id, "General").replace(")_(", ");_(")  # openpyxl's accounting format lacks its `;`.
 
 
 def shown_number(stored: str, code: str, from_1904: bool) -> str | int | float:

@@ -20,7 +20,7 @@ from redraft.inputs.rows.formats import format_code, shown_date, shown_number
 LAST_ROW, LAST_COLUMN = 1_048_576, 16_384
 CHUNK_BYTES = 1024 * 1024
 
-_EMPTY_CELLS = re.compile(rb"(?:<c(?: [^<>/]*+)?(?:/>|></c>))++(</row>|<c r=)?")
+_EMPTY_CELLS = re.compile(rb"(?:<c(?: [^<>/]*+)?(?:/>|>(?:<v ?/>|<v></v>)?</c>))++(</row>|<c r=)?")
 
 
 class Uncalculated(str):
@@ -79,6 +79,8 @@ class Workbook:
                 if (value := self._value(element.attributes, text, formula)) != "":
                     cells[column] = value
                 text, formula = "", None
+            elif element.name == "skip":
+                column += int(element.attributes["cells"])
             elif element.name == "row":
                 row = int(element.attributes.get("r", row + 1))
                 if cells:
@@ -158,16 +160,19 @@ class Workbook:
         parser.StartDoctypeDeclHandler = refuse_doctype
         with self._archive.open(part) as file:
             while chunk := file.read(CHUNK_BYTES):
-                parser.Parse(_without_empty_cells(chunk))
+                parser.Parse(_EMPTY_CELLS.sub(_shortened, chunk))
                 yield from closed
                 closed.clear()
         parser.Parse(b"", True)
         yield from closed
 
 
-def _without_empty_cells(xml: bytes) -> bytes:
-    """A run of empty cells stays only where the cell after it has no address, and so is placed by counting."""
-    return _EMPTY_CELLS.sub(lambda run: run[1] or run[0], xml)
+def _shortened(run: re.Match[bytes]) -> bytes:
+    """A run of empty cells matters only to a cell after it that has no address, and so is placed by counting."""
+    if row_end_or_address := run[1]:
+        return row_end_or_address
+    has_addresses = b" r=" in run[0]
+    return run[0] if has_addresses else b'<skip cells="%d"/>' % run[0].count(b"<c")
 
 
 def _is_text(element: _Element) -> bool:
