@@ -1,31 +1,21 @@
 """Reading the text files that people save, and writing ours."""
 
+import logging
 import os
 import re
 import secrets
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
 from redraft.core.errors import InputError
 
-# What editors and spreadsheets write by default. With every encoding allowed, short files are often misread.
-ENCODINGS = (
-    "ascii",
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp1251",
-    "cp932",
-    "gb18030",
-    "cp949",
-)
+log = logging.getLogger("redraft")
+
+_NON_ASCII_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -39,13 +29,28 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path} is larger than the limit of {max_bytes // 1024:,} KB")
     if data.isascii() and b"\0" not in data:  # The same in every encoding, and chardet is slow to load.
         return data.decode()
-    import chardet
-
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    encoding = _likeliest_encoding(data)
     try:
-        return data.decode(encoding or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text in a known encoding: save it as UTF-8") from None
+    if not encoding.lower().startswith("utf"):
+        # Such a file does not say what it is in, and only its reader can tell whether the words came out right.
+        words = " ".join(word[0] for word in islice(_NON_ASCII_WORD.finditer(text), 5))
+        log.warning("%s is not UTF-8, so it is read as %s. If '%s' is wrong, save it as UTF-8.", path, encoding, words)
+    return text
+
+
+def _likeliest_encoding(data: bytes) -> str:
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    guesses = chardet.detect_all(
+        data, ignore_threshold=True, encoding_era=era, max_bytes=len(data), prefer_superset=True
+    )
+    # A few accents fit many encodings about equally well, and this one is by far the most common.
+    best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] == "Windows-1252" else 1))
+    return best["encoding"] or "utf-8"
 
 
 def unfenced(text: str) -> str:

@@ -1,6 +1,9 @@
 """Rows that are objects: JSON Lines, a JSON array, or dicts from Python."""
 
 import io
+import json
+import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,8 +13,11 @@ from pydantic_core import to_jsonable_python
 from redraft.core.errors import InputError
 from redraft.inputs.rows.table import Table, cell_text, fold
 
+_COMMENT_LINE = re.compile(r"(?<![^\r\n])[ \t]*+(?:#|//)[^\r\n]*")
+
 
 def read_json(name: str, text: str) -> Table:
+    text = _COMMENT_LINE.sub("", text)  # No JSON string spans lines, so this touches no value.
     if not text.lstrip().startswith("["):
         return _table(Table(name), _parsed_lines(text))
     try:
@@ -22,8 +28,7 @@ def read_json(name: str, text: str) -> Table:
 
 
 def from_dicts(rows: Iterable[Mapping[str, Any]]) -> Table:
-    # A data frame's empty cell is NaN.
-    plain = (to_jsonable_python(row, fallback=_plain, inf_nan_mode="null") for row in rows)
+    plain = (_finite(to_jsonable_python(row, fallback=_plain)) for row in rows)
     return _table(Table("the input", unit="row"), enumerate(plain, 1))
 
 
@@ -46,7 +51,7 @@ def _table(table: Table, items: Iterable[tuple[int, Any]]) -> Table:
 
 def _parsed_lines(text: str) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip() or line.lstrip().startswith(("#", "//")):
+        if not line.strip():
             continue
         try:
             yield number, _parse(line.rstrip().removesuffix(","))
@@ -55,7 +60,18 @@ def _parsed_lines(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _parse(text: str) -> Any:
-    return from_json(text.encode(), allow_inf_nan=False, catch_duplicate_keys=True)
+    return _finite(from_json(text.encode(), allow_inf_nan=True, catch_duplicate_keys=True))
+
+
+def _finite(value: Any) -> Any:
+    """JSON has neither NaN, which is a data frame's empty cell, nor Infinity, which becomes text."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else json.dumps(value)
+    return value
 
 
 def _plain(value: Any) -> Any:
