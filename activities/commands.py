@@ -1,14 +1,11 @@
-"""Command checks: no shell, a scratch folder, a time limit, and none of the worker's environment."""
+"""Command checks: no shell, a scratch folder, a time limit, and a sandbox."""
 
 import asyncio
 import os
 import shlex
 import shutil
-import signal
-import subprocess
+import site
 import sys
-import tempfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -17,109 +14,128 @@ from redraft.core.checks import found
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Checks
 from redraft.core.result import CheckResult
+from redraft.system.sandbox.request import Request
 
-FEEDBACK_BYTES = 1500
-CANNOT_RUN = (126, 127)
+# The rest of `system.sandbox` is imported where it is used, because most jobs have no command.
+
+IS_WINDOWS = sys.platform == "win32"
 _PASSED_ON = ("LANG", "LC_ALL", "SYSTEMROOT", "PATHEXT")
+_OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")
 
 
 @dataclass(frozen=True)
 class Command:
+    """How a command is run. It comes from the worker's own job file, and never from a workflow's input."""
+
     folder: Path
     """What the command's relative paths start from."""
     draft_file: str
     copy_files: tuple[str, ...]
+    sandbox: bool = True
 
     @classmethod
     def of(cls, folder: Path, checks: Checks) -> Self:
-        return cls(folder, checks.draft_file, tuple(checks.copy_files))
+        return cls(folder, checks.draft_file, tuple(checks.copy_files), checks.sandbox)
+
+
+def split_words(line: str) -> list[str]:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if IS_WINDOWS:
+        lexer.escape = ""  # There, a backslash is part of a path.
+    try:
+        return list(lexer)
+    except ValueError as error:
+        raise InputError(f"the command `{line}` cannot be read: {error}") from None
 
 
 def arguments(line: str, command: Command) -> list[str]:
     """The program's full path, and its arguments."""
-    try:
-        program, *rest = shlex.split(line)
-    except ValueError as error:
-        raise InputError(f"the command `{line}` cannot be read: {error}") from None
-    if operator := next((word for word in rest if word in ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")), None):
+    program, *rest = split_words(line)
+    if operator := next((word for word in rest if word in _OPERATORS), None):
         raise InputError(f"the command `{line}` uses `{operator}`, but no shell runs it: put it in a script")
-    path = shutil.which(command.folder / program if "/" in program else program, path=_search_path())
+    is_path = Path(program).name != program
+    path = shutil.which(str(command.folder / program) if is_path else program, path=_search_path())
     if path is None:
         raise InputError(f"the command `{line}` cannot run: there is no program '{program}'")
-    return [str(path), *rest]
+    return [str(_absolute(Path(path))), *rest]
 
 
 def needed_files(line: str, command: Command) -> list[str]:
     """The job's files that the command names or is given. They are copied, so a draft cannot harm them."""
-    if missing := [name for name in command.copy_files if not (command.folder / name).exists()]:
-        raise InputError(f"checks.copy_files: there is no {command.folder / missing[0]}")
-    named = [word.partition("::")[0] for word in arguments(line, command)[1:]]
-    return [
-        name
-        for name in (*named, *command.copy_files)
-        if name and not Path(name).is_absolute() and os.path.exists(command.folder / name)  # noqa: PTH110 (never raises)
-    ]
+    return [name for name in _named_files(line, command) if not Path(name).is_absolute()]
+
+
+def validate_command(line: str, command: Command) -> None:
+    """Raise an `InputError` if the command could not run here."""
+    from redraft.system.sandbox.installs import interpreter_of
+    from redraft.system.sandbox.running import find_sandbox
+
+    needed_files(line, command)
+    interpreter = interpreter_of(Path(arguments(line, command)[0]))
+    if interpreter and not IS_WINDOWS and not shutil.which(interpreter, path=_search_path()):
+        raise InputError(f"the command `{line}` cannot run: there is no program '{interpreter}'")
+    if command.sandbox:
+        find_sandbox()
 
 
 async def run_command(line: str, command: Command, draft: str, seconds: float) -> CheckResult:
-    with tempfile.TemporaryDirectory(prefix="redraft-", ignore_cleanup_errors=True) as name:
-        scratch = Path(name).resolve()
-        draft_path = scratch / command.draft_file
-        outside = await asyncio.to_thread(_furnish, scratch, line, command)
-        draft_path.write_bytes(draft.encode())
-        argv = [outside.get(word, word).replace("{draft}", str(draft_path)) for word in arguments(line, command)]
-        env = {key: os.environ[key] for key in _PASSED_ON if key in os.environ} | {"PATH": _search_path()}
-        env |= dict.fromkeys(("HOME", "TMPDIR", "TEMP", "USERPROFILE"), str(scratch))
-        with draft_path.open("rb") as stdin:
-            process = await asyncio.create_subprocess_exec(
-                *argv,
-                cwd=scratch,
-                env=env | {"REDRAFT_DRAFT": str(draft_path), "PYTHONUTF8": "1"},
-                stdin=stdin,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        status, tail = await _finish(process, seconds)
-    output = tail.decode(errors="replace").replace(f"{scratch}{os.sep}", "").strip()
-    if status in CANNOT_RUN:
-        raise RedraftError(f"the command `{line}` could not run (status {status}): {output}")
-    # Running out of time counts against the draft, which may hold an endless loop.
-    ending = f"ran for over {seconds:g} s" if status is None else f"failed with status {status}"
-    return found(line, status == 0, f"`{line}` {ending}:\n{output}".rstrip(":\n"))
+    from redraft.system.sandbox.running import supervise
+
+    ending = await supervise(await asyncio.to_thread(_request, line, command, draft, seconds))
+    if not ending.started:
+        raise RedraftError(f"the command `{line}` could not run: {ending.output}")
+    # Running out of time counts against the draft, which may hold an endless loop. So does any status: it can choose.
+    how = f"ran for over {seconds:g} s" if ending.status is None else f"failed with status {ending.status}"
+    return found(line, ending.status == 0, f"`{line}` {how}:\n{ending.output}".rstrip(":\n"))
 
 
-def _furnish(scratch: Path, line: str, command: Command) -> dict[str, str]:
-    """Copy the needed files in. Returns the full path of each that lies outside the job's folder."""
-    outside = {}
-    for name in needed_files(line, command):
-        source, copy = command.folder / name, scratch / name
-        if ".." in Path(name).parts:
-            outside[name] = str(source.resolve())
-        elif source.is_dir():
-            shutil.copytree(source, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-        else:
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, copy)
-    return outside
+def _request(line: str, command: Command, draft: str, seconds: float) -> Request:
+    from redraft.system.sandbox.readable import view_for
+    from redraft.system.sandbox.running import sandboxed
+
+    # The scratch folder stands for the one that holds the job and all its files, so `../tests` leads to a copy too.
+    folder = _absolute(command.folder)
+    sources = {_absolute(folder / name): folder / name for name in needed_files(line, command)}
+    top = os.path.commonpath([folder, *sources])
+    request = Request(
+        argv=arguments(line, command),
+        env=_environment(),
+        seconds=seconds,
+        draft=draft,
+        draft_file=str(folder.relative_to(top) / command.draft_file),
+        copies={str(path.relative_to(top)): str(source) for path, source in sources.items()},
+    )
+    if not command.sandbox:
+        return request
+    in_place = [_absolute(path) for path in map(Path, _named_files(line, command)) if path.is_absolute()]
+    return sandboxed(request, view_for(Path(request.argv[0]), _search_path(), in_place, folder))
 
 
-async def _finish(process: asyncio.subprocess.Process, seconds: float) -> tuple[int | None, bytes]:
-    """The exit status, or None if time ran out, and the end of the output. Nothing is left running."""
-    tail = b""
-    try:
-        async with asyncio.timeout(seconds):
-            while process.stdout and (chunk := await process.stdout.read(1 << 16)):
-                tail = (tail + chunk)[-FEEDBACK_BYTES:]
-            return await process.wait(), tail
-    except TimeoutError:
-        return process.returncode, tail  # It has one if only a child of the command held the pipe open.
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                process.kill()
-            else:
-                os.killpg(process.pid, signal.SIGKILL)
+def _named_files(line: str, command: Command) -> list[str]:
+    if missing := [name for name in command.copy_files if not (command.folder / name).exists()]:
+        raise InputError(f"checks.copy_files: there is no {command.folder / missing[0]}")
+    named = [_file_in(word) for word in arguments(line, command)[1:]]
+    exists = os.path.exists  # Unlike `Path.exists`, it never raises, and a word may be any text.
+    return [name for name in (*named, *command.copy_files) if name and exists(command.folder / name)]
+
+
+def _file_in(word: str) -> str:
+    """As in `tests.py`, `tests.py::test_one` or `--config=lint.toml`."""
+    value = word.partition("=")[2] if word.startswith("--") else word
+    return value.partition("::")[0]
+
+
+def _absolute(path: Path) -> Path:
+    """Without `..`, but with its links: a virtual environment's Python works only through its link."""
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _environment() -> dict[str, str]:
+    env = {key: os.environ[key] for key in _PASSED_ON if key in os.environ}
+    if site.ENABLE_USER_SITE:  # Python would look for these packages in the command's own, empty home.
+        env["PYTHONUSERBASE"] = site.getuserbase()
+    return env | {"PATH": _search_path(), "PYTHONUTF8": "1"}
 
 
 def _search_path() -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from redraft.activities.code import Code
-from redraft.activities.commands import needed_files
+from redraft.activities.commands import validate_command
 from redraft.activities.durable import Meter
 from redraft.activities.providers.model import Caller
 from redraft.activities.providers.routes import Route, route_to
@@ -29,7 +29,7 @@ def preflight(job: Job, settings: Settings, code: Code) -> list[Route]:
     if isinstance(job.output, dict):
         validate_schema(job.output, "output")
     for line in job.checks.command:
-        needed_files(line, code.commands[line])
+        validate_command(line, code.commands[line])
     Shape.of(job, code)
 
     names = job.models.panel if job.has_model_judge else []

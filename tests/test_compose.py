@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
-from redraft.embedded.programs import program
 from redraft.embedded.temporal import RETENTION, TEMPORAL, ensure_temporal
+from redraft.system.programs import program
 
 ROOT = Path(__file__).parent.parent
 DOCKERFILE = (ROOT / "Dockerfile").read_text()

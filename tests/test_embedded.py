@@ -21,9 +21,9 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
 from redraft.embedded import daemon, stop_all
 from redraft.embedded.ollama import OLLAMA, ensure_model
-from redraft.embedded.programs import program
 from redraft.embedded.temporal import DATABASE, TEMPORAL, ensure_temporal
 from redraft.system import folders
+from redraft.system.programs import program
 
 SMALLEST_MODEL = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
 

@@ -3,9 +3,11 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, WithJsonSchema, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, model_validator
 
 from redraft.core.drafts import within_limit
+from redraft.core.nesting import within_depth
+from redraft.core.rules.built_in import BuiltInChecks
 from redraft.core.schema import Input, Many, Text, is_stored
 
 MAX_CRITERIA = 100
@@ -14,8 +16,8 @@ MAX_ROUNDS = 1000
 MAX_JOB_BYTES = 1024 * 1024
 MAX_CANDIDATES = 4
 MAX_PANEL = 7
-CODE_KEYS = ("python", "command", "draft_file", "copy_files")
-"""The keys of `[checks]` that name code. A worker reads them from its own job files."""
+CODE_KEYS = ("python", "command", "draft_file", "copy_files", "sandbox")
+"""The keys of `[checks]` that name code or its rights. A worker reads them from its own job files."""
 
 Role = Literal["writer", "editor", "judge"]
 Count = Annotated[int, Field(ge=0)]
@@ -54,19 +56,9 @@ class PythonCheck(Input):
     pass_at: float = Field(default=1, gt=0, le=1, description="The least number that passes.")
 
 
-class Checks(Section):
+class Checks(Section, BuiltInChecks):
     """Code that runs before the judge. All must pass."""
 
-    min_words: Count | None = Field(default=None, description="The fewest words, split at white space.")
-    max_words: Count | None = Field(default=None, description="The most words.")
-    min_chars: Count | None = Field(default=None, description="The fewest characters.")
-    max_chars: Count | None = Field(default=None, description="The most characters.")
-    contains: Many[str] = Field(default=[], description="Text that must appear. Lower-case text matches any case.")
-    excludes: Many[str] = Field(default=[], description="Text that must not appear. Lower-case text matches any case.")
-    matches: Many[Text] = Field(default=[], description="Regular expressions that must match somewhere.")
-    json_schema: Annotated[dict[str, JsonValue], WithJsonSchema({"type": ["object", "string"]})] | None = Field(
-        default=None, description="The draft is JSON that fits this schema. A job file may name a schema file."
-    )
     python: Many[Annotated[PythonCheck, _shorthand(PythonCheck, "function")]] = Field(
         default=[], description="Functions, as file.py:name, that return a boolean or a number from 0 to 1."
     )
@@ -76,24 +68,11 @@ class Checks(Section):
     )
     copy_files: Many[Text] = Field(default=[], description="More files or folders that the commands need.")
     seconds: float = Field(default=60, gt=0, le=3600, description="The time limit of each check.")
+    sandbox: bool = Field(default=True, description="False runs the commands with the worker's rights.")
 
     @property
     def is_empty(self) -> bool:
-        bounds = (self.min_words, self.max_words, self.min_chars, self.max_chars, self.json_schema)
-        lists = (self.contains, self.excludes, self.matches, self.python, self.command)
-        return all(bound is None for bound in bounds) and not any(lists)
-
-    @model_validator(mode="after")
-    def _can_pass(self, info: ValidationInfo) -> Self:
-        if is_stored(info):
-            return self
-        for unit in ("words", "chars"):
-            least, most = getattr(self, f"min_{unit}"), getattr(self, f"max_{unit}")
-            if most is not None and (least or 0) > most:
-                raise ValueError(f"min_{unit} ({least}) is above max_{unit} ({most}), so no draft could pass")
-        if "" in self.contains or "" in self.excludes:
-            raise ValueError("an entry of contains or excludes is empty")
-        return self
+        return not (self.rules_in_use() or self.python or self.command)
 
 
 class Models(Section):
@@ -172,7 +151,7 @@ class Job(Section):
     """What to write and how to score it. Only `task` or `start`, and something to score by, are required."""
 
     task: Annotated[str, AfterValidator(within_limit)] = Field(default="", description="What to write.")
-    start: Annotated[JsonValue, AfterValidator(within_limit)] = Field(
+    start: Annotated[JsonValue, BeforeValidator(within_depth), AfterValidator(within_limit)] = Field(
         default=None, description="An existing draft, which skips the writer."
     )
     musts: Many[Text] = Field(default=[], description="Criteria that the judge finds met or not.")
@@ -186,7 +165,7 @@ class Job(Section):
     review: bool = Field(default=False, description="Wait for a person before finishing.")
     candidates: int = Field(default=1, ge=1, le=MAX_CANDIDATES, description="Drafts made side by side each round.")
     fresh_after: Count = Field(default=2, description="Fruitless edits before a fresh draft is tried. 0: never.")
-    output: dict[str, JsonValue] | Text | None = Field(
+    output: Annotated[dict[str, JsonValue] | Text | None, BeforeValidator(within_depth)] = Field(
         default=None, description="For drafts that are not text: a JSON Schema, or a type as file.py:Name."
     )
     variables: dict[str, str] = Field(default={}, description="Default values for {{ name }}. Functions get them too.")

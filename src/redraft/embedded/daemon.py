@@ -15,8 +15,8 @@ from pathlib import Path
 import psutil
 
 from redraft.core.errors import RedraftError
-from redraft.embedded.programs import exclusive, program
 from redraft.system import folders
+from redraft.system.programs import exclusive, program
 
 log = logging.getLogger("redraft")
 

@@ -11,8 +11,8 @@ from typing import BinaryIO
 
 from redraft.core.errors import InputError, RedraftError
 from redraft.embedded.daemon import HOST, Daemon
-from redraft.embedded.programs import exclusive
 from redraft.system import folders
+from redraft.system.programs import exclusive
 
 log = logging.getLogger("redraft")
 

@@ -1,4 +1,4 @@
-"""Finds the programs that the embedded servers need, installing them from conda-forge on first use."""
+"""Finds the programs that redraft needs, installing them from conda-forge on first use."""
 
 import logging
 import os

@@ -1,0 +1,34 @@
+"""What a worker asks of a supervisor, and what it hears back. Both travel as JSON."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Mechanism = Literal["bubblewrap", "landlock", "seatbelt"]
+
+DRAFT_PATH = "{draft}"
+
+
+@dataclass(frozen=True)
+class Request:
+    argv: list[str]
+    env: dict[str, str]
+    seconds: float
+    draft: str = ""
+    draft_file: str = "draft.txt"
+    """Within the scratch folder. The command runs in the folder that holds it."""
+    copies: dict[str, str] = field(default_factory=dict)
+    """The source of each path within the scratch folder."""
+    mechanism: Mechanism | None = None
+    tool: str = ""
+    """The mechanism's program, if it has one."""
+    readable: list[str] = field(default_factory=list)
+    listable: list[str] = field(default_factory=list)
+    """Folders of which only some entries are readable."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: int | None
+    """None if time ran out."""
+    output: str
+    started: bool = True

@@ -1,0 +1,143 @@
+"""A process that runs one command and cleans up after it, even when the worker has been killed.
+
+It reads a `Request` from standard input and writes an `Ending` to standard output. The worker keeps standard input
+open, so its end means that nobody is waiting any more.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from queue import Empty, SimpleQueue
+
+import psutil
+
+from redraft.system.sandbox import linux, macos
+from redraft.system.sandbox.request import DRAFT_PATH, Ending, Request
+
+OUTPUT_BYTES = 1500
+
+
+class Supervisor:
+    def __init__(self, request: Request, scratch: Path) -> None:
+        self.request = request
+        self.scratch = scratch
+        self.draft = scratch / request.draft_file
+        self.tail = b""
+
+    def run(self, status: "SimpleQueue[int | None]") -> Ending:
+        """Run the command until it ends, or until something else is put in `status`."""
+        self._fill_scratch()
+        with tempfile.TemporaryFile() as report:
+            process = self._start(report.fileno())
+            reader = threading.Thread(target=self._read_output, args=[process], daemon=True)
+            reader.start()
+            threading.Thread(target=lambda: status.put(process.wait()), daemon=True).start()
+            threading.Thread(target=lambda: status.put(_wait_for_the_worker_to_go()), daemon=True).start()
+            try:
+                code = status.get(timeout=self.request.seconds)
+            except Empty:
+                code = None
+            finally:
+                _kill_all(process)
+            reader.join(timeout=1)
+            report.seek(0)
+            # Bubblewrap's own failures look like a command's, but for its report.
+            never_ran = self.request.mechanism == "bubblewrap" and code == 1 and b"exit-code" not in report.read()
+        output = self.tail.decode(errors="replace").replace(f"{self.draft.parent}{os.sep}", "")
+        return Ending(code, output.strip(), started=not never_ran)
+
+    def _fill_scratch(self) -> None:
+        for name, source in self.request.copies.items():
+            copy = self.scratch / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            if Path(source).is_dir():
+                shutil.copytree(source, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+            else:
+                shutil.copy(source, copy)
+        self.draft.parent.mkdir(parents=True, exist_ok=True)
+        self.draft.unlink(missing_ok=True)  # A copy of the user's own file may be read-only.
+        self.draft.write_bytes(self.request.draft.encode())
+
+    def _start(self, report: int) -> "subprocess.Popen[bytes]":
+        request, folder = self.request, self.draft.parent
+        argv = [word.replace(DRAFT_PATH, str(self.draft)) for word in request.argv]
+        env = request.env | dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP", "USERPROFILE"), str(folder))
+        confine, shared = None, []
+        match request.mechanism:
+            case "bubblewrap":
+                argv = [*linux.bubblewrap(request, self.scratch, folder, report), *argv]
+                confine, shared = linux.beside_bubblewrap().load, [report]
+            case "landlock":
+                confine = linux.landlock(request, self.scratch)
+            case "seatbelt":
+                argv = [*macos.seatbelt(request, self.scratch), *argv]
+        with self.draft.open("rb") as stdin:
+            return subprocess.Popen(
+                argv,
+                cwd=folder,
+                env=env | {"REDRAFT_DRAFT": str(self.draft)},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=shared,
+                preexec_fn=confine,  # Safe, as no thread has started yet.
+                start_new_session=True,
+            )
+
+    def _read_output(self, process: "subprocess.Popen[bytes]") -> None:
+        while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
+            self.tail = (self.tail + chunk)[-OUTPUT_BYTES:]
+
+
+def main() -> None:
+    request = Request(**json.loads(sys.stdin.buffer.readline()))
+    status: SimpleQueue[int | None] = SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: status.put(None))
+    if sys.platform == "linux":
+        linux.adopt_orphans()
+    scratch = Path(tempfile.mkdtemp(prefix="redraft-")).resolve()
+    try:
+        ending = Supervisor(request, scratch).run(status)
+    except (OSError, subprocess.SubprocessError) as error:
+        ending = Ending(None, str(error), started=False)
+    finally:
+        _remove(scratch)
+    print(json.dumps(asdict(ending)))
+
+
+def _wait_for_the_worker_to_go() -> None:
+    os.read(sys.stdin.fileno(), 1)
+
+
+def _kill_all(process: "subprocess.Popen[bytes]") -> None:
+    descendants = psutil.Process().children(recursive=True)
+    if sys.platform != "win32":
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+    while descendants:  # One may start another before it dies.
+        for descendant in descendants:
+            with suppress(psutil.Error):
+                descendant.kill()
+        gone, _ = psutil.wait_procs(descendants, timeout=1)
+        descendants = psutil.Process().children(recursive=True) if gone else []
+
+
+def _remove(scratch: Path) -> None:
+    with suppress(RecursionError):
+        shutil.rmtree(scratch, ignore_errors=True)
+    if scratch.exists() and sys.platform != "win32":  # It holds folders that are locked, or nested very deeply.
+        subprocess.run(["chmod", "-R", "u+rwx", scratch], env={"PATH": os.defpath}, check=False)
+        subprocess.run(["rm", "-rf", scratch], env={"PATH": os.defpath}, check=False)
+
+
+if __name__ == "__main__":
+    main()
