@@ -98,7 +98,7 @@ services:
       test: [CMD, python, -c, "import urllib.request as http; http.urlopen('http://127.0.0.1:9464/metrics')"]
     depends_on:
       namespace: { condition: service_completed_successfully }
-    init: true # Reaps whatever a command check leaves running.
+    init: true # Reaps orphaned processes.
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
     stop_grace_period: 15m # A stopping worker finishes the calls that it is paying for, then exits at once.

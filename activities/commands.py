@@ -91,7 +91,7 @@ async def run_command(line: str, command: Command, draft: str, seconds: float) -
 
 
 def _request(line: str, command: Command, draft: str, seconds: float) -> Request:
-    from redraft.system.sandbox.readable import view_for
+    from redraft.system.sandbox.readable import own_folders, view_for
     from redraft.system.sandbox.running import sandboxed
 
     # The scratch folder stands for the one that holds the job and all its files, so `../tests` leads to a copy too.
@@ -105,6 +105,7 @@ def _request(line: str, command: Command, draft: str, seconds: float) -> Request
         draft=draft,
         draft_file=str(folder.relative_to(top) / command.draft_file),
         copies={str(path.relative_to(top)): str(source) for path, source in sources.items()},
+        never_copied=[str(path) for path in own_folders()],
     )
     if not command.sandbox:
         return request

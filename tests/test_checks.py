@@ -1,18 +1,19 @@
-"""Built-in checks, Python checks and command checks."""
+"""Built-in checks and Python checks."""
 
 import asyncio
 import sys
 import time
+from pathlib import Path
 
-import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import redraft
-from redraft.core.checks import run_checks
+from redraft.core.checks import describe_checks, run_checks, validate_checks
 from redraft.core.job import Checks
-from tests.helpers import eventually
-
-PYTHON = f"'{sys.executable}'"
+from redraft.core.rules.counting import count_words
+from redraft.inputs.recipe import Recipe
 
 
 @pytest.mark.parametrize(
@@ -35,17 +36,99 @@ def test_built_in_checks(checks, good, bad):
     assert [bool(result.reason) for result in run_checks(Checks.parse(checks), bad) if not result.passed] == [True]
 
 
+def test_each_check_has_a_name_a_closeness_and_a_requirement():
+    checks = Checks.parse(
+        {"min_words": 4, "max_chars": 5, "contains": ["tram", "bus"], "matches": ["x", "t"], "json_schema": {}}
+    )
+    results = [(result.name, result.closeness) for result in run_checks(checks, "tram stops")]
+    assert results == [
+        *[("min_words", 0.5), ("max_chars", 0.5), ("contains", 0.5)],
+        *[("matches", 0), ("matches", 1), ("json_schema", 0)],
+    ]
+    assert list(describe_checks(checks))[:3] == ["at least 4 words", "at most 5 characters", 'contains "tram", "bus"']
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("It's a well-known café — 3.5 km from here/there…", 9),
+        ("Привет, мир", 2),
+        ("나는 학교에 간다", 3),
+        ("नमस्ते दुनिया", 2),
+        ("今天天气很好。" * 90, 540),
+        ("我用iPhone拍照 twice", 6),
+        ("コーヒーを飲む。", 7),
+        ("ฉันชอบกินข้าว", 4),
+        ("ខ្ញុំស្រឡាញ់អ្នក", 3),
+        ("བོད་སྐད་ཡིན།", 3),
+        ("ሰላም፡ለዓለም።", 2),
+    ],
+    ids=lambda value: str(value)[:8],
+)
+def test_words_are_counted_by_the_custom_of_the_script(text, count):
+    assert all(result.passed for result in run_checks(Checks(min_words=count, max_words=count), text))
+
+
+@given(st.text(st.characters(max_codepoint=0x58F) | st.sampled_from("—…“”€👍 \n")))
+def test_text_with_spaces_is_counted_at_its_spaces(text):
+    assert count_words(text) == len(text.split())
+
+
+@pytest.mark.parametrize("cell", ["", " "])
+def test_an_empty_cell_asks_for_nothing(cell):
+    table = dict.fromkeys(("min_words", "max_chars", "excludes", "matches"), "{{ cell }}")
+    recipe = Recipe.of(task="t", checks=table | {"contains": ["{{ cell }}", "tram"]})
+    assert recipe.render({"cell": cell}).checks == Checks(contains=["tram"])
+    assert recipe.render({"cell": "7"}).checks.max_chars == 7
+
+
+def test_a_row_whose_only_limit_is_empty_passes(endpoint):
+    assert redraft.refine(start="a b c", checks={"max_words": "{{ most }}"}, variables={"most": ""}).passed
+
+
+def test_an_empty_term_in_the_job_itself_is_a_mistake():
+    with pytest.raises(redraft.InputError, match="is empty"):
+        Recipe.of(task="t", checks={"contains": ""}).render({})
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "checks.matches = '(?:(?:a{1000}){1000}){1000}'",
+        "checks.matches = '(([)]{999,}b){999,1000}|c){999}'",
+        "checks.matches = '(?x) (a {1 000}) {1 000} '",
+        "checks.matches = 'a{4000000000}'",
+        f"checks.matches = '{'(' * 40}a{')+' * 40}'",
+        f"checks.matches = '{'(' * 5000}a{')' * 5000}'",
+        "checks.json_schema.pattern = '(?:(?:a{1000}){1000}){1000}'",
+        f"musts = {'[' * 5000}{']' * 5000}",
+        f"output.{'not.' * 900}type = 'string'",
+        f"output.{'not.' * 100_000}type = 'string'",
+        "checks.json_schema = '" + '{"not":' * 150 + "{}" + "}" * 150 + "'",
+        "output = '" + '{"not":' * 5000 + "{}" + "}" * 5000 + "'",
+    ],
+    ids=lambda line: line[:40],
+)
+def test_a_job_that_would_exhaust_memory_or_the_stack_is_refused_in_one_line(cli, endpoint, line):
+    Path("job.toml").write_text(f"task = 't'\nchecks.min_words = 1\n{line}")
+    done = cli("run", "job.toml")
+    assert (done.exit_code, len(done.stderr.splitlines()), endpoint.requests) == (2, 1, [])
+    assert len(done.stderr) < 500
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"^(.{1,5000}\n){1,5000}$", r"(\w{3}\s){200}", r"[({9999}]{99}\{9999}", "a" * 9999]
+)
+def test_large_but_harmless_patterns_are_accepted(pattern):
+    assert validate_checks(Checks(matches=[pattern])) is None
+
+
 async def gives_up(_):
     raise asyncio.CancelledError
 
 
 def score_only(draft="a draft", **checks):
     return redraft.refine(start=draft, checks=checks, max_rounds=0)
-
-
-def test_a_schema_reference_is_never_fetched(endpoint):
-    result = score_only("{}", json_schema={"$ref": f"{endpoint.url}/schema"})
-    assert (result.exit, "Unresolvable" in result.error) == ("error", True)
 
 
 def test_a_runaway_pattern_ends_as_an_error():
@@ -87,39 +170,3 @@ def test_a_broken_check_is_an_error_that_keeps_the_draft(check, said):
     result = score_only(python=check, seconds=0.3)
     assert (result.exit, result.draft, result.score) == ("error", "a draft", None)
     assert said in result.error
-
-
-def test_a_command_gets_the_draft_as_a_file_in_a_scratch_folder_with_no_secrets(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("DATABASE_PASSWORD", "hunter2")
-    (tmp_path / "answer.txt").write_text("the user's own file")
-    (tmp_path / "check.py").write_text(
-        "import os, sys\n"
-        "print('noise\\n' * 5000, 'DATABASE_PASSWORD' in os.environ)\n"
-        "print(open('answer.txt').read() == open(sys.argv[1]).read() == sys.stdin.read() == '$(touch x); \"hi\"')\n"
-        "os.remove('check.py')\n"
-        "sys.exit(3)"
-    )
-    result = score_only('$(touch x); "hi"', command=f"{PYTHON} check.py {{draft}}", draft_file="answer.txt")
-    (unmet,) = result.rounds[0].unmet
-    assert (result.exit, unmet.split()[-2:], len(unmet) < 2000) == ("max_rounds", ["False", "True"], True)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["answer.txt", "check.py"]
-
-
-def test_a_command_that_runs_out_of_time_fails_the_draft_and_leaves_nothing_running():
-    draft = (
-        "import subprocess, sys\n"
-        "child = subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])\n"
-        "print(child.pid, flush=True)\n"
-        "child.wait()"
-    )
-    (unmet,) = score_only(draft, command=f"{PYTHON} draft.txt", seconds=1.5).rounds[0].unmet
-    assert "ran for over 1.5 s" in unmet
-    child = int(unmet.split()[-1])
-    eventually(lambda: not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE)
-
-
-@pytest.mark.parametrize(("line", "said"), [("no-such-program x", "no program"), (f"{PYTHON} a | b", "no shell")])
-def test_a_command_that_cannot_run_is_refused_up_front(line, said):
-    with pytest.raises(redraft.InputError, match=said):
-        score_only(command=line)

@@ -8,6 +8,7 @@ from datetime import date
 
 import pytest
 
+import redraft
 from redraft.embedded.temporal import ensure_temporal
 from tests.helpers import ROOT
 
@@ -94,6 +95,21 @@ def test_the_function_is_repaired_until_its_tests_pass(run, endpoint):
     first, second = endpoint.calls("editor")
     assert "median([9, 1, 5]) gave 1, not 5" in first.text
     assert "median([1, 2, 3, 4]) gave 3, not 2.5" in second.text
+
+
+@pytest.mark.parametrize(
+    "draft",
+    [
+        "raise SystemExit(0)",
+        "raise SystemExit(127)",
+        "import os; os._exit(0)",
+        "import sys\ndef median(numbers): sys.exit()",
+        "import atexit, os; atexit.register(os._exit, 0); median = max",
+    ],
+)
+def test_a_draft_cannot_pass_the_tests_by_ending_them(draft):
+    result = redraft.refine(EXAMPLES / "repair/job.toml", start=draft, max_rounds=0)
+    assert (result.exit, result.passed) == ("max_rounds", False)
 
 
 def test_step_and_goal(capsys):

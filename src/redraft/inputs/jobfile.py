@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from redraft.core.drafts import parse_json
 from redraft.core.errors import InputError
-from redraft.core.nesting import TOO_DEEP, children, is_too_deep
+from redraft.core.nesting import TOO_DEEP, is_too_deep, tables_in
 from redraft.system.files import read_text, unfenced
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -63,12 +63,10 @@ def with_referenced_files(schema: Any, folder: Path) -> Any:
 
 def _references(schema: Any, base: str) -> Iterator[str]:
     """The relative paths that the schema's references name."""
-    if isinstance(schema, dict) and isinstance(reference := schema.get("$ref"), str):
-        path = reference.partition("#")[0]
+    for table in tables_in(schema):
+        path = str(table.get("$ref", "")).partition("#")[0]
         if path and ":" not in path:
             yield posixpath.normpath(posixpath.join(base, path))
-    for child in children(schema):
-        yield from _references(child, base)
 
 
 def _parse_schema(text: str, name: str) -> dict[str, Any]:

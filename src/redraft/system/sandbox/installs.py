@@ -9,17 +9,22 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-# The parts of a prefix: /usr, a virtual environment, conda, Homebrew, a JDK, Go, or a framework of macOS.
-_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg", "*-conda-*")
-_PARTS += ("Cellar", "opt", "conf/security", "pkg/tool", "go.env", "src/runtime/..", "Python", "Python3", "Resources")
+# The parts of a prefix: /usr, a virtual environment, conda, Homebrew, a JDK, or a framework of macOS.
+_PARTS = (
+    *("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "pyvenv.cfg", "*-conda-*"),
+    *("Cellar", "opt", "conf/security", "Python", "Python3", "Resources"),
+)
+_GO_PARTS = ("go.env", "VERSION", "pkg", "src")
 _MANAGER_PARTS = ("bin", "shims", "libexec", "plugins", "pyenv.d", "version", "versions", "installs")
 _PROJECT_PARTS = ("*.py", "*.so", "*.egg-info", "*/__init__.py", "*/*/__init__.py")
 _MAX_LINKS = 40
 
 
 def parts_of(prefix: Path) -> list[Path]:
-    is_root = prefix == prefix.parent  # Its /opt and /share are no program's own.
-    return [] if is_root else matching(prefix, _PARTS)
+    if prefix in (Path("/"), Path.home(), Path.home() / ".local"):  # Their `share` and `opt` hold the user's data.
+        return matching(prefix, ("bin", "sbin", "lib"))
+    is_go = bool(matching(prefix, ("go.env",)))  # Go compiles its own library, from source.
+    return matching(prefix, (*_PARTS, *_GO_PARTS) if is_go else _PARTS)
 
 
 def beside(folder: Path) -> list[Path]:
@@ -94,7 +99,7 @@ def _base_of(environment: Path) -> list[Path]:
 
 def matching(folder: Path, patterns: tuple[str, ...]) -> list[Path]:
     names = [name for pattern in patterns for name in glob.glob(pattern, root_dir=folder)]  # noqa: PTH207 (never raises)
-    return [Path(os.path.normpath(folder / name)) for name in names]
+    return [folder / name for name in names]
 
 
 def _start_of(file: Path, size: int = 1 << 20) -> str:

@@ -17,7 +17,19 @@ _CAPABILITY_VERSION_3 = 0x20080522
 # The kernel's key rings hold credentials, and io_uring opens sockets where a filter cannot see it.
 _ALWAYS_REFUSED = ("add_key", "keyctl", "request_key", "io_uring_setup")
 # Without namespaces, these reach the network and other programs.
-_SHARING = ("socket", "shmget", "shmat", "shmctl", "msgget", "msgsnd", "msgrcv", "msgctl", "semget", "semctl", "mq_open")
+_SHARING = (
+    "socket",
+    "shmget",
+    "shmat",
+    "shmctl",
+    "msgget",
+    "msgsnd",
+    "msgrcv",
+    "msgctl",
+    "semget",
+    "semctl",
+    "mq_open",
+)
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 _OWN_PROC = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat")
 
@@ -40,7 +52,7 @@ def bubblewrap(request: Request, scratch: Path, folder: Path, report: int) -> li
 
 def beside_bubblewrap() -> Any:
     """A filter for the system calls that namespaces do not cover."""
-    import pyseccomp
+    import pyseccomp  # type: ignore[import-untyped]
 
     calls = _refusing(*_ALWAYS_REFUSED)
     calls.add_rule(pyseccomp.ERRNO(errno.EPERM), "socket", pyseccomp.Arg(0, pyseccomp.EQ, socket.AF_VSOCK))

@@ -7,8 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import platformdirs
-
 from redraft.system import folders
 from redraft.system.sandbox import installs
 
@@ -50,7 +48,8 @@ class View:
     def add_visible(self, path: Path) -> None:
         """Also leave out hidden files at any depth, such as `.env`."""
         if not _holds_hidden(path):
-            return self.add(path)
+            self.add(path)
+            return
         self.listable.add(path)
         for entry in _entries(path):
             is_open = not installs.is_hidden(entry.name) and entry.resolve() not in self.private
@@ -66,21 +65,34 @@ def system_paths() -> set[Path]:
 def view_for(program: Path, search_path: str, named: Iterable[Path], job_folder: Path) -> View:
     """What `program` needs, with the programs on `search_path` that it may start, and the `named` files."""
     system = system_paths()
-    private = (Path.home(), Path.cwd(), job_folder, folders.home(), platformdirs.user_data_path())
+    private = (Path.home(), Path.cwd(), job_folder, *own_folders())
     view = View(set(), private={folder.resolve() for folder in private} - system)
     chain = installs.launch_chain(program, search_path)
     tools = system | _tools(chain, search_path, system)
     for path in (*chain, *tools):
         view.add(path)
+    wanted = [path for path in named if not _is_shared(path)]
     for lib in {path.resolve() for path in tools if path.name == "lib"}:
         for folder, code in installs.editable_code(lib):
             view.listable.add(folder)
-            for path in code:
-                view.add_visible(path)
-    for path in named:
-        view.private.discard(path.resolve())
+            wanted += code
+    view.private -= {path.resolve() for path in wanted}  # A job may lie in the package that it tests.
+    for path in wanted:
         view.add_visible(path)
     return view
+
+
+def own_folders() -> list[Path]:
+    """Where redraft keeps its runs."""
+    try:
+        return [folders.home()]
+    except OSError:  # A standing worker needs none, and its disk may be read-only.
+        return []
+
+
+def _is_shared(path: Path) -> bool:
+    """As in `cut -d /`, `-o /dev/null` or `--cache=/tmp`, which ask for nobody's files."""
+    return path in (Path("/"), Path("/tmp")) or path.is_relative_to("/dev") or path.is_relative_to("/proc")
 
 
 def _tools(chain: list[Path], search_path: str, system: set[Path]) -> set[Path]:

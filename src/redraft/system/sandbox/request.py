@@ -18,6 +18,7 @@ class Request:
     """Within the scratch folder. The command runs in the folder that holds it."""
     copies: dict[str, str] = field(default_factory=dict)
     """The source of each path within the scratch folder."""
+    never_copied: list[str] = field(default_factory=list)
     mechanism: Mechanism | None = None
     tool: str = ""
     """The mechanism's program, if it has one."""

@@ -56,7 +56,7 @@ def find_sandbox() -> tuple[Mechanism, str]:
         try:
             with ThreadPoolExecutor(1) as thread:  # The caller's thread may be running an event loop already.
                 return mechanism, thread.submit(_working_tool, mechanism).result()
-        except RedraftError as error:
+        except (RedraftError, OSError) as error:
             problems.append(f"{mechanism}: {str(error).splitlines()[0]}")
     reason = "; ".join(problems) or f"there is none for {sys.platform}"
     raise InputError(

@@ -32,7 +32,7 @@ class Supervisor:
         self.draft = scratch / request.draft_file
         self.tail = b""
 
-    def run(self, status: "SimpleQueue[int | None]") -> Ending:
+    def run(self, status: SimpleQueue[int | None]) -> Ending:
         """Run the command until it ends, or until something else is put in `status`."""
         self._fill_scratch()
         with tempfile.TemporaryFile() as report:
@@ -40,7 +40,7 @@ class Supervisor:
             reader = threading.Thread(target=self._read_output, args=[process], daemon=True)
             reader.start()
             threading.Thread(target=lambda: status.put(process.wait()), daemon=True).start()
-            threading.Thread(target=lambda: status.put(_wait_for_the_worker_to_go()), daemon=True).start()
+            threading.Thread(target=_watch_the_worker, args=[status], daemon=True).start()
             try:
                 code = status.get(timeout=self.request.seconds)
             except Empty:
@@ -59,14 +59,19 @@ class Supervisor:
             copy = self.scratch / name
             copy.parent.mkdir(parents=True, exist_ok=True)
             if Path(source).is_dir():
-                shutil.copytree(source, copy, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+                shutil.copytree(source, copy, dirs_exist_ok=True, ignore=self._left_out)
             else:
                 shutil.copy(source, copy)
         self.draft.parent.mkdir(parents=True, exist_ok=True)
         self.draft.unlink(missing_ok=True)  # A copy of the user's own file may be read-only.
         self.draft.write_bytes(self.request.draft.encode())
 
-    def _start(self, report: int) -> "subprocess.Popen[bytes]":
+    def _left_out(self, folder: str, names: list[str]) -> set[str]:
+        closed = {self.scratch, *map(Path, self.request.never_copied)}
+        hidden = shutil.ignore_patterns(".*", "__pycache__")(folder, names)
+        return hidden | {name for name in names if Path(folder, name).resolve() in closed}
+
+    def _start(self, report: int) -> subprocess.Popen[bytes]:
         request, folder = self.request, self.draft.parent
         argv = [word.replace(DRAFT_PATH, str(self.draft)) for word in request.argv]
         env = request.env | dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP", "USERPROFILE"), str(folder))
@@ -92,7 +97,7 @@ class Supervisor:
                 start_new_session=True,
             )
 
-    def _read_output(self, process: "subprocess.Popen[bytes]") -> None:
+    def _read_output(self, process: subprocess.Popen[bytes]) -> None:
         while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
             self.tail = (self.tail + chunk)[-OUTPUT_BYTES:]
 
@@ -101,7 +106,7 @@ def main() -> None:
     request = Request(**json.loads(sys.stdin.buffer.readline()))
     status: SimpleQueue[int | None] = SimpleQueue()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: status.put(None))
+        signal.signal(number, lambda received, _: status.put(-received))
     if sys.platform == "linux":
         linux.adopt_orphans()
     scratch = Path(tempfile.mkdtemp(prefix="redraft-")).resolve()
@@ -114,11 +119,12 @@ def main() -> None:
     print(json.dumps(asdict(ending)))
 
 
-def _wait_for_the_worker_to_go() -> None:
+def _watch_the_worker(status: SimpleQueue[int | None]) -> None:
     os.read(sys.stdin.fileno(), 1)
+    status.put(None)
 
 
-def _kill_all(process: "subprocess.Popen[bytes]") -> None:
+def _kill_all(process: subprocess.Popen[bytes]) -> None:
     descendants = psutil.Process().children(recursive=True)
     if sys.platform != "win32":
         with suppress(ProcessLookupError, PermissionError):
