@@ -90,3 +90,12 @@ def test_a_reference_that_leads_outside_or_nowhere_is_refused_before_any_call(en
         with pytest.raises(redraft.InputError, match="is not a JSON Schema"):
             redraft.refine(task="t", checks={"json_schema": {"properties": {"a": {"$ref": reference}}}})
     assert endpoint.requests == []
+
+
+@pytest.mark.parametrize("variables", [None, {}])
+def test_a_deeply_nested_schema_is_refused_in_python_too(endpoint, variables):
+    schema = {}
+    for _ in range(5000):
+        schema = {"not": schema}
+    with pytest.raises(redraft.InputError, match="levels deep"):
+        redraft.refine(task="t", checks={"json_schema": schema}, variables=variables)

@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from redraft.core.drafts import Draft, clip
+from redraft.core.errors import InputError
 from redraft.core.job import Checks
+from redraft.core.nesting import TOO_DEEP, is_too_deep
 from redraft.core.result import CheckResult
 from redraft.core.rules.built_in import RULES
 from redraft.core.rules.json_schemas import schema_problems as schema_problems
@@ -15,6 +17,8 @@ from redraft.core.variables import Lookup
 
 def fill_checks(table: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
     """Fill variables into the `[checks]` table, but never into the keys that name code."""
+    if is_too_deep(table):
+        raise InputError(f"checks {TOO_DEEP}")
     filled = {key: RULES[key].fill(value, lookup) if key in RULES else value for key, value in table.items()}
     if _sets_a_rule(table) and not _sets_a_rule(filled):
         filled["min_chars"] = 0  # Any draft passes, where a job with no checks would be refused.
