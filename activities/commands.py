@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from redraft.core.checks import found
+from redraft.core.checks.running import found
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Checks
 from redraft.core.result import CheckResult

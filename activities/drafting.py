@@ -10,7 +10,7 @@ from redraft.activities.functions import call_function, describe_crash, output_o
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape, plain
-from redraft.core.checks import describe_checks
+from redraft.core.checks.running import describe_checks
 from redraft.core.drafts import Draft, as_text, within_limit
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job

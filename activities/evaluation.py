@@ -11,7 +11,7 @@ from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
 from redraft.core import screening
-from redraft.core.checks import found, run_checks
+from redraft.core.checks.running import found, run_checks
 from redraft.core.drafts import as_text, clip
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import PythonCheck

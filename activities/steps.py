@@ -1,5 +1,6 @@
 """The activities of the loop: write, evaluate and edit."""
 
+import asyncio
 import json
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -78,7 +79,7 @@ class Steps:
     async def _perform(self, action: Action, raw: RawValue, kit: Toolkit) -> Outcome:
         step = await self._with_job(json.loads(raw.payload.data))
         if step.first:
-            preflight(step.job, kit.settings, kit.code)
+            await _preflight(step.job, kit)
         searchable = step.first and await self._search_attributes.exist(activity.client())
         kit.code.require(step.job)
         try:
@@ -101,6 +102,13 @@ class Steps:
             job = await RunHistory.job_of(activity.client(), info.workflow_id or "", info.workflow_run_id)
             self._jobs[info.workflow_run_id] = job
         return Step.load(fields | {"job": job})
+
+
+async def _preflight(job: Job, kit: Toolkit) -> None:
+    if job.checks.command:  # The sandbox may have to be installed, which would hold up heartbeats.
+        await asyncio.to_thread(preflight, job, kit.settings, kit.code)
+    else:
+        preflight(job, kit.settings, kit.code)
 
 
 def _size_of(job: Job) -> int:

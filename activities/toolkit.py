@@ -8,7 +8,8 @@ from redraft.activities.durable import Meter
 from redraft.activities.providers.model import Caller
 from redraft.activities.providers.routes import Route, route_to
 from redraft.activities.values import Shape
-from redraft.core.checks import validate_checks, validate_schema
+from redraft.core.checks.json_schemas import validate_schema
+from redraft.core.checks.running import validate_checks
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.system.settings import Settings

@@ -24,7 +24,7 @@ from redraft.activities.records import (
 )
 from redraft.activities.round_trip import load, revise, store, survives
 from redraft.activities.wrapping import wrapped
-from redraft.core.checks import schema_problems
+from redraft.core.checks.json_schemas import schema_problems
 from redraft.core.drafts import Draft, parse_json
 from redraft.core.errors import InputError, UnusableReplyError
 from redraft.core.job import Job

@@ -4,18 +4,24 @@ import csv
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import click
 import psutil
 
+import redraft
+from benchmarks.cluster import cluster
 from benchmarks.endpoint import scripted
 from benchmarks.environments import fresh_home, variables
 from benchmarks.systems.common import MODEL
 from benchmarks.tables import print_table
+from redraft.client.session import get_session
 from redraft.core.batch import CONCURRENCY
+from redraft.core.names import page_prefix
 from redraft.embedded.temporal import ensure_temporal
+from redraft.system.threads import blocking
 
 CALLS = 2  # The script's first draft gets 2 of 5, which clears this bar.
 JOB = f"""
@@ -24,6 +30,8 @@ qualities = ["is specific"]
 bar = 4
 models = {{ writer = "{MODEL}", editor = "{MODEL}", judge = "{MODEL}" }}
 """
+COMMAND = [sys.executable, "-m", "redraft", "batch", "job.toml", "rows.csv", "--out", "out.csv"]
+STARTED_ROWS = 2000
 
 
 class Measures(NamedTuple):
@@ -34,13 +42,17 @@ class Measures(NamedTuple):
     rerun_seconds: float
 
 
+def write_files(folder: Path, rows: int) -> list[str]:
+    skus = [f"{number:06}" for number in range(rows)]
+    (folder / "job.toml").write_text(JOB)
+    (folder / "rows.csv").write_text("sku,name\n" + "".join(f"{sku},item {sku}\n" for sku in skus))
+    return skus
+
+
 def measure(rows: int, concurrency: int) -> Measures:
     with fresh_home() as home, scripted() as endpoint:
-        skus = [f"{number:06}" for number in range(rows)]
-        (home / "job.toml").write_text(JOB)
-        (home / "rows.csv").write_text("sku,name\n" + "".join(f"{sku},item {sku}\n" for sku in skus))
+        skus = write_files(home, rows)
         ensure_temporal()
-        command = [sys.executable, "-m", "redraft", "batch", "job.toml", "rows.csv", "--out", "out.csv"]
         calls, peak = 0, 0
 
         def run(kill_at: int | None = None) -> tuple[float, float]:
@@ -48,7 +60,7 @@ def measure(rows: int, concurrency: int) -> Measures:
             nonlocal calls, peak
             started, cpu = time.perf_counter(), 0.0
             process = psutil.Popen(
-                [*command, f"--concurrency={concurrency}"],
+                [*COMMAND, f"--concurrency={concurrency}"],
                 cwd=home,
                 env=variables(endpoint.url),
                 stdout=subprocess.DEVNULL,
@@ -76,19 +88,64 @@ def measure(rows: int, concurrency: int) -> Measures:
 
 
 def check_output(file: Path, skus: list[str]) -> None:
-    with file.open(newline="", encoding="utf-8") as lines:
+    with file.open(newline="", encoding="utf-8-sig") as lines:
         rows = list(csv.DictReader(lines))
     passed = [row["sku"] for row in rows if row["exit"] == "cleared_bar" and row["draft"]]
     if passed != skus or len({row["run_id"] for row in rows}) != len(skus):
         raise click.ClickException("the output has lost, repeated or reordered rows")
 
 
+def start_huge(rows: int) -> None:
+    """Hand the rows to a standing worker, and stop the batch once it has continued as new a few times."""
+    with scripted() as endpoint, cluster(endpoint.url) as running:
+        write_files(running.home, rows)
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen([*COMMAND, "--task-queue=redraft", "--detach"], cwd=running.home, stdout=subprocess.PIPE)
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+        seconds, id = time.perf_counter() - started, process.stdout.read().decode().strip()
+        running.add_worker()
+        calls = 0
+        while calls < CALLS * STARTED_ROWS:
+            time.sleep(0.5)
+            calls += endpoint.counts()["calls"]
+        batch = redraft.stop(id)
+        executions, events, history_bytes, payload_bytes = blocking(sizes)(id)
+    print_table(
+        f"{len(batch.rows):,} rows with --detach, stopped after {batch.exits['cleared_bar']:,}",
+        ["Handing over", "Its peak memory", "Executions", "Most events", "Largest history", "Largest payload"],
+        [
+            [
+                f"{seconds:.0f} s",
+                f"{peak / 1e6:.0f} MB",
+                executions,
+                f"{events:,}",
+                f"{history_bytes / 2**20:.1f} MiB",
+                f"{payload_bytes / 2**10:.0f} KiB",
+            ]
+        ],
+    )
+
+
+async def sizes(id: str) -> tuple[int, int, int, int]:
+    """The batch's executions, and of those and its pages the most events, largest history and largest event."""
+    client = (await get_session()).client
+    query = f"WorkflowId = '{id}' OR WorkflowId STARTS_WITH '{page_prefix(id)}'"
+    histories = [history async for history in client.list_workflows(query).map_histories()]
+    event_sizes = [[event.ByteSize() for event in history.events] for history in histories]
+    executions = sum(history.workflow_id == id for history in histories)
+    return executions, max(map(len, event_sizes)), max(map(sum, event_sizes)), max(map(max, event_sizes))
+
+
 @click.command()
 @click.option("--small", type=click.IntRange(100), default=1000, show_default=True, help="Rows.")
 @click.option("--large", type=click.IntRange(100), default=10_000, show_default=True, help="Rows.")
+@click.option("--huge", type=click.IntRange(2 * STARTED_ROWS), default=100_000, show_default=True, help="Rows.")
 @click.option("--concurrency", type=click.IntRange(1), default=CONCURRENCY, show_default=True)
-def main(small: int, large: int, concurrency: int) -> None:
-    """A small and a large batch, each killed halfway and run again."""
+def main(small: int, large: int, huge: int, concurrency: int) -> None:
+    """A small and a large batch, each killed halfway and run again, and the start of a huge one."""
     results = [(rows, measure(rows, concurrency)) for rows in (small, large)]
     usual = results[0][1].seconds / small
     print_table(
@@ -107,3 +164,4 @@ def main(small: int, large: int, concurrency: int) -> None:
             for rows, found in results
         ],
     )
+    start_huge(huge)

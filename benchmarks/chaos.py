@@ -34,6 +34,7 @@ FAULTS = [
 @dataclass
 class Report:
     runs: int
+    rows_of_a_batch: int
     kills: int
     server_kills: int
     faults: int
@@ -72,8 +73,16 @@ class Provider:
 
 
 async def play(runs: int) -> list[redraft.Result]:
-    jobs = ({"task": f"Run {n}.", "qualities": ["good"]} for n in range(runs))
-    return await asyncio.gather(*(redraft.aio.refine(job, task_queue=STANDING_QUEUE) for job in jobs))
+    """So many runs of their own, and as many again as the rows of a batch."""
+    job, options = {"task": "Run {{ n }}.", "qualities": ["good"]}, {"task_queue": STANDING_QUEUE}
+    alone = (redraft.aio.refine(job, variables={"n": n}, **options) for n in range(runs))
+    rows = [{"n": n} for n in range(runs, 2 * runs)]
+    batch, *results = await asyncio.gather(redraft.aio.batch(job, rows, concurrency=runs // 4 + 1, **options), *alone)
+    for row in batch.rows:  # A batch's result has no drafts in its rounds.
+        results.append(await redraft.aio.show(row.result.id))
+        if (results[-1].exit, results[-1].draft) != (row.result.exit, row.result.draft):
+            raise click.ClickException(f"the batch is wrong about its row {row.line}")
+    return results
 
 
 def disturb(running: Cluster, kills: int, chance: random.Random, is_over) -> tuple[int, int]:
@@ -117,6 +126,7 @@ def chaos(runs: int, kills: int, seed: int) -> Report:
     )
     return Report(
         runs=runs,
+        rows_of_a_batch=runs,
         kills=killed[0],
         server_kills=killed[1],
         faults=provider.faults,
@@ -133,7 +143,7 @@ def chaos(runs: int, kills: int, seed: int) -> Report:
 @click.option("--kills", default=30)
 @click.option("--seed", default=1)
 def main(runs: int, kills: int, seed: int) -> None:
-    """Kill workers and the server under concurrent runs, and count the calls."""
+    """Kill workers and the server under concurrent runs and a batch, and count the calls."""
     logging.getLogger("redraft").setLevel(logging.ERROR)  # Every run would say why it is waiting.
     print("| Measure | Count |\n|---|---|")
     for name, value in vars(chaos(runs, kills, seed)).items():

@@ -1,6 +1,10 @@
 """Runs a second, time a run and memory, beside pydantic-ai on Temporal. Every run makes eight scripted calls."""
 
+import json
 import statistics
+import subprocess
+import sys
+import time
 from concurrent.futures import ThreadPoolExecutor, wait
 
 import click
@@ -8,6 +12,7 @@ import psutil
 
 from benchmarks.endpoint import Endpoint, scripted
 from benchmarks.environments import System, fresh_home, running, variables
+from benchmarks.systems.common import MODEL, MUSTS, QUALITIES, ROUNDS, TASK
 from benchmarks.tables import print_table
 from redraft.embedded.daemon import HOST
 from redraft.embedded.temporal import DATABASE, Temporal, ensure_temporal
@@ -48,6 +53,22 @@ def speed(system: str, address: str, runs: int) -> tuple[float, float]:
     return runs / together, alone
 
 
+def batch_speed(rows: int, at_once: int) -> float:
+    """Rows a second through `redraft batch`, from the start of its process to its end."""
+    with fresh_home() as home, scripted() as endpoint:
+        ensure_temporal()
+        job = {"task": f"{TASK} Number {{{{ number }}}}.", "musts": MUSTS, "qualities": QUALITIES, "max_rounds": ROUNDS}
+        (home / "job.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in job.items()))
+        (home / "rows.csv").write_text("\n".join(["number", *map(str, range(rows))]))
+        command = ["redraft", "batch", "job.toml", "rows.csv", "--out=out.csv", f"--concurrency={at_once}"]
+        env, started = variables(endpoint.url, REDRAFT_MODEL=MODEL), time.perf_counter()
+        subprocess.run([sys.executable, "-m", *command], cwd=home, env=env, capture_output=True)
+        seconds = time.perf_counter() - started
+        if (calls := endpoint.counts()["calls"]) != CALLS * rows:
+            raise click.ClickException(f"the batch made {calls} calls, not {CALLS * rows}")
+    return rows / seconds
+
+
 def compare_speed(runs: int) -> None:
     with fresh_home():
         address = ensure_temporal().address
@@ -62,6 +83,15 @@ def compare_speed(runs: int) -> None:
         [
             [name, f"{rate:.1f}", f"{ours[0] / rate:.1f}x", f"{alone:.2f} s", f"{ours[1] / alone:.0%}"]
             for name, (rate, alone) in results.items()
+        ],
+    )
+    batches = {rows: batch_speed(rows, runs) for rows in (runs, 10 * runs)}
+    print_table(
+        f"The same through `redraft batch`, {runs} rows at once, start-up included",
+        ["Rows", "Rows a second", "Multiple of pydantic-ai's, stock server", "On redraft's server"],
+        [
+            [f"{rows:,}", f"{rate:.1f}", f"{rate / shipped[0]:.1f}x", f"{rate / same[0]:.1f}x"]
+            for rows, rate in batches.items()
         ],
     )
 

@@ -1,7 +1,7 @@
 """Record a history for each way that a run can go: `make histories`.
 
-Histories from a release are users' stored data. Never replace those to make a test pass: guard the change with
-`workflow.patched`, and record the new histories under a new format number.
+Histories from a release are users' stored data. Never replace those to make a test pass: add a version to
+`redraft.core.versions`, and record the new histories under a new format number.
 """
 
 import json
@@ -10,25 +10,27 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
+from temporalio.worker import Worker
+
 import redraft
 from redraft.client.session import close_sessions
 from redraft.embedded import stop_all
 from redraft.embedded.temporal import DYNAMIC_CONFIG
 from redraft.system.threads import blocking
 from redraft.testing import Reply, ScriptedEndpoint
-from tests.helpers import ROOT, eventually, history_of, with_client
+from tests.helpers import ROOT, eventually, executions_of, history_of, with_client
 from tests.test_race_history import record_race
 
-FOLDER = ROOT / "tests" / "histories" / "format-1"
+FOLDER = ROOT / "tests" / "histories" / "format-2"
 JOB = {"task": "Pitch a weekend in Lisbon.", "musts": ["names a place"], "qualities": ["vivid"], "model": "scripted"}
 HANG = Reply(delay=600)
 LONG = "".join(f"Line {n} of the guide. " for n in range(100))
 
 
-def play(id, *, judge=(), editor=(), person=None, **fields):
-    with ScriptedEndpoint(judge=judge, editor=editor) as endpoint, ThreadPoolExecutor() as pool:
+def play(id, *, writer=(), judge=(), editor=(), person=None, **fields):
+    with ScriptedEndpoint(writer=writer, judge=judge, editor=editor) as endpoint, ThreadPoolExecutor() as pool:
         os.environ["OPENAI_BASE_URL"] = endpoint.url
-        run = pool.submit(redraft.refine, id=id, **JOB, **fields)
+        run = pool.submit(redraft.refine, id=id, **JOB | fields)
         if person:
             person(id, endpoint)
         run.result()
@@ -68,21 +70,50 @@ def record_all():
     yield play("error", judge=[99])
     yield play("reopened", judge=[Reply(status=401), 5], person=reopen)
     yield play("continued_as_new", judge=[2], max_rounds=8)
-    yield record_race()
+    yield from record_close_calls()
+
+
+def record_close_calls():
+    """Runs that would go another way under a slightly different rule."""
+    terms = {"contains": ["one", "two", "three", "four"]}
+    yield play("cannot_edit", checks=terms, writer=["one", "one two"], editor=["one again"], max_rounds=2)
+    yield play("closeness", checks=terms, writer=["one"], editor=["one two three", "one two"], max_rounds=2)
+    yield play("failing_tie", checks={"matches": "^Z"}, max_rounds=1)
+    yield play("missed_must", judge=[[False, 5], [True, 4]])
+    yield play("just_below", qualities=["vivid", "short"], judge=[[True, 4, 3], [True, 3, 4], [True, 5, 3]])
+    yield play("split_panel", models={"votes": 3}, judge=[4, 3, 3, 4, 3, 4])
+
+
+def record_others():
+    """Workflows that no `Result` describes, by name."""
+    yield "race", record_race()
+    with ScriptedEndpoint(judge=[Reply(status=400), 5]) as endpoint:
+        os.environ["OPENAI_BASE_URL"] = endpoint.url
+        job, rows = JOB | {"task": "Pitch {{ city }}."}, [{"city": number} for number in range(12)]
+        for budget in (400, None):
+            redraft.batch(job, rows, id="batch", concurrency=3, budget_tokens=budget)
+        yield "batch", "batch"
+        with_client(start_plainly)
+        yield "plain_client", "plain_client"
+
+
+async def start_plainly(client):
+    job = {"task": "Pitch {{ city }}.", "checks": {"min_words": 1}, "variables": {"city": "Porto"}}
+    os.environ["REDRAFT_MODEL"] = "scripted"
+    async with Worker(client, task_queue="plain", plugins=[redraft.RedraftPlugin()]):
+        await client.execute_workflow("Refine", job, id="plain_client", task_queue="plain")
 
 
 def save(id, name):
-    """Every execution of the run, and the result that it must go on giving."""
-    executions = with_client(lambda client: collect(client.list_workflows(f"WorkflowId = '{id}'")))
-    for number, execution in enumerate(sorted(executions, key=lambda e: e.start_time), 1):
+    for number, execution in enumerate(executions_of(id), 1):
         history = json.loads(history_of(id, execution.run_id).to_json(), object_hook=without_identity)
         (FOLDER / f"{name}.{number}.json").write_text(json.dumps({"id": id} | history, separators=(",", ":")) + "\n")
-    if name != "race":
-        (FOLDER / f"{name}.result").write_text(redraft.show(id).model_dump_json(exclude_defaults=True) + "\n")
 
 
-async def collect(items):
-    return [item async for item in items]
+def save_run(id):
+    """Every execution of the run, and the result that it must go on giving."""
+    save(id, id)
+    (FOLDER / f"{id}.result").write_text(redraft.show(id).model_dump_json(exclude_defaults=True) + "\n")
 
 
 def without_identity(fields):
@@ -99,11 +130,12 @@ def main():
         for name in [name for name in os.environ if name.startswith(("TEMPORAL_", "OPENAI_"))]:
             del os.environ[name]
         try:
-            *runs, race = record_all()
+            runs, others = list(record_all()), dict(record_others())
             eventually(lambda: not redraft.list_runs(status="unfinished"))
             for id in runs:
-                save(id, id)
-            save(race, "race")
+                save_run(id)
+            for name, id in others.items():
+                save(id, name)
         finally:
             blocking(close_sessions)()
             stop_all()

@@ -195,3 +195,18 @@ async def test_python_takes_dicts_and_functions_that_read_other_columns(endpoint
     batch = await redraft.aio.batch(job, rows, checks=is_right, on_progress=lambda now: seen.append(now.done))
     assert [(row.values["product"], row.result.passed) for row in batch.rows] == [(1, True), (2, False)]
     assert (batch.status, seen[0], seen[-1]) == (3, 0, 2)
+
+
+def test_a_file_that_is_not_ours_is_replaced_only_by_force(cli, endpoint, another_machine):
+    products("a")
+    Path("out.csv").write_text("customer\nAda")
+    refused = cli(*COMMAND)
+    assert (refused.exit_code, endpoint.requests, Path("out.csv").read_text()) == (2, [], "customer\nAda")
+    id = batch_id(cli(*COMMAND, "--force").stderr)
+    out = Path("out.csv").resolve()
+    with another_machine():
+        assert cli("export", id, "--out", out).exit_code == 0
+    out.write_bytes(out.read_bytes().replace(b"Buy a.", b"A colleague's words."))
+    for command in (COMMAND, ("resume", id), ("export", id, "--out", out)):
+        assert "--force" in cli(*command).stderr and output()[0]["draft"] == "A colleague's words."
+    assert cli("resume", id, "--force").exit_code == 0 and output()[0]["draft"] == "Buy a."

@@ -21,7 +21,7 @@ def is_listed(id):
 
 def test_an_interrupted_fresh_batch_carries_on_and_a_finished_one_starts_afresh(cli, endpoint, spawn):
     products(*range(4))
-    cli(*COMMAND)
+    assert spawn(*COMMAND).wait(60) == 0
     endpoint.judge = lambda request: Reply(delay=60 if product(request) == "3" else 0)
     interrupted = spawn(*COMMAND, "--fresh", "--concurrency", 1)
     endpoint.wait_for(16)
@@ -38,6 +38,7 @@ def test_moved_files_pay_only_for_their_new_rows_and_deleting_one_batch_spares_t
     eventually(lambda: is_listed(first) and stored(first) == 2)
     Path("moved").mkdir()
     shutil.move("job.toml", "moved/renamed.toml")
+    shutil.move("out.csv", "moved")
     monkeypatch.chdir("moved")
     products("b", "c", "a")
     second = batch_id(cli("batch", "renamed.toml", *COMMAND[2:]).stderr)

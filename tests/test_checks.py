@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
-from redraft.core.checks import describe_checks, run_checks, validate_checks
+from redraft.core.checks.counting import count_words
+from redraft.core.checks.running import describe_checks, run_checks, validate_checks
 from redraft.core.job import Checks
-from redraft.core.rules.counting import count_words
 from redraft.inputs.recipe import Recipe
 
 

@@ -109,6 +109,6 @@ def test_a_retry_on_the_same_worker_joins_the_call_under_way(spawn, endpoint):
 
 
 def test_a_short_chaos_run():
-    report = chaos(runs=12, kills=3, seed=1)
+    report = chaos(runs=8, kills=3, seed=1)
     assert (report.kills, report.wrong_results, report.repeats_of_recorded_calls) == (3, 0, 0)
     assert report.faults > 0

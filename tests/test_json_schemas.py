@@ -5,7 +5,7 @@ import json
 import pytest
 
 import redraft
-from redraft.core.checks import schema_problems, validate_schema
+from redraft.core.checks.json_schemas import schema_problems, validate_schema
 from redraft.inputs.jobfile import read_schema
 
 DRAFT_4, DRAFT_7 = "http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-07/schema#"

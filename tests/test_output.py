@@ -142,7 +142,8 @@ def test_an_export_of_the_first_release_is_ours(out):
         "'=é;=1,'=é;=1,,cleared_bar,0,0,0,0,0,,run\r\n"
         "-5,-5,,cleared_bar,0,0,0,0,0,,run\r\n".encode()
     )
-    write_output(batch_of("second"), out, earlier=lambda: batch_of("=é;=1", "-5"))
+    check_output(out, [], earlier=lambda: batch_of("=é;=1", "-5"))
+    write_output(batch_of("second"), out)
     assert names_in(out) == ["second"]
 
 

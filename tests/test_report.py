@@ -99,12 +99,14 @@ def test_bad_input_is_named_and_leaves_files_alone(endpoint, cli, tmp_path):
         (tmp_path / name).write_text("mine")
     for run, out, cause in [
         (id, "job.toml", ".html"),
-        ("nope", "old.html", "no run"),
+        ("nope", "new.html", "no run"),
         (id, "no/a.html", "cannot write"),
     ]:
         done = cli("report", run, "--out", out)
         assert (done.exit_code, cause in done.stderr) == (2, True)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"job.toml": "mine", "old.html": "mine"}
+    assert "--force" in cli("report", id, "--out", "old.html").stderr
+    cli("report", id, "--out", "old.html", "--force")
     done = cli("report", id, "--out", "old.html")
     assert (done.exit_code, done.stdout) == (0, "")
     assert (tmp_path / "old.html").read_text("utf-8").startswith("<!doctype html>")

@@ -1,14 +1,13 @@
 """Refining every row of a table."""
 
 import asyncio
-import logging
 import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from redraft.activities.code import Code
 from redraft.batches.assigning import assign_runs, known_runs, load_previous
+from redraft.batches.exporting import check_out, deliver
 from redraft.batches.following import OnProgress
 from redraft.batches.forecast import Forecast, forecast
 from redraft.batches.reading import BatchInput
@@ -26,10 +25,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.inputs.recipe import JobFields, JobSource, Recipe
 from redraft.inputs.rows import Rows
-from redraft.inputs.rows.output import added_names, check_output, write_output
-from redraft.runs.refining import check_job, prepare, typed
-
-log = logging.getLogger("redraft")
+from redraft.runs.refining import check_job, prepare
 
 
 async def batch(
@@ -45,6 +41,7 @@ async def batch(
     budget_usd: float | None = None,
     budget_tokens: int | None = None,
     fresh: bool = False,
+    force: bool = False,
     id: str | None = None,
     task_queue: str | None = None,
     detach: bool = False,
@@ -63,6 +60,7 @@ async def batch(
         limit: Run only the first rows, as a trial.
         budget_usd: For the whole batch, with what its rows spent in earlier calls. So too `budget_tokens`.
         fresh: Run finished rows again.
+        force: Replace an `out` that redraft did not write, or that has been changed since.
         id: The batch's ID. A repeated call needs one to find its batch if it names no file of rows and no `out`, or
             passes functions or types as objects.
         task_queue: Hands the work to the standing workers on this queue, instead of doing it in this process.
@@ -75,10 +73,6 @@ async def batch(
     target = None if out is None else Path(out).absolute()
     recipe = Recipe.of(job, output=output, **fields)
     source, setup = await _read(recipe, rows, variables, options, target, id, task_queue)
-    if target:
-        check_output(target, [source.file, recipe.file])
-    code = await prepare(recipe, setup.strictest_job, task_queue)
-
     command: dict[str, Any] = {"out": target}
     has_only_files = recipe.file and source.file and not recipe.given and not output and "start" not in fields
     if has_only_files:
@@ -88,10 +82,12 @@ async def batch(
     session = await get_session()
     with locked(setup.id):
         previous = await _find_runs(session, source, setup, fresh)
+        await check_out(session, target, [source.file, recipe.file], force, previous)
+        code = await prepare(recipe, setup.strictest_job, task_queue)
         for owner in (setup.id, *setup.lenders):
             records.reserve(owner, recipe.file)
         state = await carry_out(session, setup, previous, code, on_progress=on_progress, detach=detach, command=command)
-    return await deliver(state.result(), setup, code, None if detach else target)
+    return await deliver(state.result(), setup, code, None if detach else target, force)
 
 
 async def dry_run(
@@ -106,18 +102,18 @@ async def dry_run(
     budget_usd: float | None = None,
     budget_tokens: int | None = None,
     fresh: bool = False,
+    force: bool = False,
     task_queue: str | None = None,
     **fields: Unpack[JobFields],
 ) -> Forecast:
     """The most that `batch` would spend. This starts no run and calls no model."""
     options, recipe = options_of(concurrency, limit, budget_usd, budget_tokens), Recipe.of(job, **fields)
     source, setup = await _read(recipe, rows, variables, options, out, None, task_queue)
-    if out:
-        check_output(out, [source.file, recipe.file])
     if not task_queue:
         check_job(setup.strictest_job, recipe.code)
     session = await get_session()
     previous = await _find_runs(session, source, setup, fresh)
+    await check_out(session, out, [source.file, recipe.file], force, previous)
     ids, former = setup.table.runs, set(previous.setup.table.runs if previous else ())
     started = former if previous and previous.history.is_complete else set()
     runs = await read_runs(session, ids, await latest_executions(session, ids), started=started, trusted=former)
@@ -128,22 +124,6 @@ def options_of(concurrency: int, limit: int | None, usd: float | None = None, to
     if concurrency < 1 or (limit is not None and limit < 1):
         raise InputError("concurrency and limit must be 1 or more")
     return Options(concurrency=concurrency, limit=limit, budget=Limits.parse({"usd": usd, "tokens": tokens}))
-
-
-async def deliver(result: BatchResult, setup: BatchSetup, code: Code, out: Path | None) -> BatchResult:
-    """Write the output, and give the drafts their type."""
-    if out:
-        await export(result, out)
-    for row in result.rows:
-        typed(row.result, setup.first_job, code)
-    return result
-
-
-async def export(result: BatchResult, out: Path) -> None:
-    await asyncio.to_thread(write_output, result, out)
-    log.info("Wrote %s", out)
-    if moved := [f"{name} is in '{to}'" for name, to in added_names(result.columns).items() if name != to]:
-        log.info("Your columns keep their names, so redraft's %s.", ", and ".join(moved))
 
 
 async def _read(

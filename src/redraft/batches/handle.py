@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 from temporalio.client import WorkflowExecution
 
 from redraft.activities.code import Code
-from redraft.batches.batching import batch, deliver
+from redraft.batches.batching import batch
+from redraft.batches.exporting import check_out, deliver, export
 from redraft.batches.following import OnProgress
 from redraft.batches.setup import BatchSetup, BatchState
 from redraft.batches.starting import carry_out, locked
 from redraft.batches.stored import StoredBatch, for_each, load_stored
 from redraft.client import records
 from redraft.client.handle import Handle, Listener, list_executions, quoted
-from redraft.client.starting import fetch_local_models, recover_code
+from redraft.client.starting import recover_code
 from redraft.client.watching import wait_for_end
 from redraft.client.workers import answering
 from redraft.core.batch.result import BatchResult
@@ -24,8 +25,7 @@ from redraft.core.names import page_prefix, row_prefix
 from redraft.history.batch import BatchHistory
 from redraft.history.pages import PageGoneError
 from redraft.inputs.recipe import split_code
-from redraft.inputs.rows.output import check_output
-from redraft.runs.refining import check_job
+from redraft.runs.refining import get_ready
 
 R = TypeVar("R")
 
@@ -74,7 +74,7 @@ class RowsHandle(Handle[R]):
             setup, code = stored.setup, Code()
             if not setup.task_queue and await stored.has_rows_to_run(self.session):
                 code = recover_code(self.id, setup.first_job, **objects)
-                await fetch_local_models(check_job(setup.strictest_job, code))
+                await get_ready(setup.strictest_job, code)
             command = {"out": (records.last_command(self.id) or {}).get("out")}
             state = await carry_out(self.session, setup, stored, code, on_progress=on_progress, command=command)
         return state, setup, code
@@ -93,22 +93,30 @@ class BatchHandle(RowsHandle[BatchResult]):
 
     async def resume(self, listener: Listener | None = None, **keywords: Any) -> BatchResult:
         """Where this computer has the files that the batch was made from, they are read again."""
-        out = keywords.pop("out", None)
+        out, force = keywords.pop("out", None), keywords.pop("force", False)
         objects = self._only_code(keywords)
-        command = await self._last_command()
+        stored = await self.stored()
+        command = self._last_command(stored)
         last_out = command.pop("out", None)
-        out = out or last_out
+        target = Path(out or last_out) if out or last_out else None
         job, rows = command.pop("job", None), command.pop("rows", None)
         if job and rows and Path(job).exists() and Path(rows).exists():
-            return await batch(job, rows, out=out, id=self.id, on_progress=listener, **command)
-        if out:
-            check_output(Path(out), [])
+            return await batch(job, rows, out=target, force=force, id=self.id, on_progress=listener, **command)
+        if target and not out and not target.parent.exists():  # It has moved with the other files.
+            target = None
+        await check_out(self.session, target, [], force, stored)
         state, setup, code = await self._resume_as_stored(listener, objects)
-        return await deliver(state.result(), setup, code, out and Path(out))
+        return await deliver(state.result(), setup, code, target, force)
 
-    async def _last_command(self) -> dict[str, Any]:
-        """This computer's, unless another has changed the batch since."""
+    async def export(self, out: Path, force: bool) -> BatchResult:
         stored = await self.stored()
+        await check_out(self.session, out, [], force, stored)
+        result = (await stored.state(self.session)).result()
+        await export(result, out, force)
+        return result
+
+    def _last_command(self, stored: StoredBatch) -> dict[str, Any]:
+        """This computer's, unless another has changed the batch since."""
         if stored.ledger:
             return stored.ledger.fact("call") or {}
         command = records.last_command(self.id) or {}

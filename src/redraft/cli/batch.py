@@ -38,6 +38,7 @@ SHOWN_ERRORS = 5
 @click.option("--budget-usd", type=float, help="Dollars for the whole batch.")
 @click.option("--budget-tokens", type=int, help="Tokens for the whole batch.")
 @click.option("--fresh", is_flag=True, help="Run finished rows again.")
+@options.force
 @options.variables
 @options.job_overrides
 @options.task_queue
@@ -70,11 +71,12 @@ def batch(job: Path, rows: Path, dry_run: bool, detach: bool, as_json: bool, **f
 @click.command()
 @click.argument("id")
 @click.option("--out", type=options.FILE, required=True, help="The .csv, .tsv or .jsonl file to write.")
-def export(id: str, out: Path) -> None:
+@options.force
+def export(id: str, out: Path, force: bool | None) -> None:
     """Write a batch's rows with their results, as they stand. This runs nothing."""
     from redraft import api
 
-    for line in summary(api.export(id, out)):
+    for line in summary(api.export(id, out, force=bool(force))):
         say(line)
 
 

@@ -45,6 +45,9 @@ model = click.option("--model", metavar="MODEL", help="The writer and editor, an
 judge = click.option("--judge", metavar="MODEL", multiple=True, help="The judge. Repeat it for a panel.")
 bar = click.option("--bar", type=float, help="The score that ends the loop.")
 max_rounds = click.option("--max-rounds", type=int, help="The most edits after the first draft.")
+force = click.option(
+    "--force", is_flag=True, default=None, help="Replace an --out that redraft did not write, or that was changed."
+)
 task_queue = click.option("--task-queue", metavar="NAME", help="Hand the work to the standing workers on this queue.")
 
 

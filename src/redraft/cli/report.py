@@ -19,11 +19,12 @@ _MARKS["left_out"] = ("[… ", " …]", "cyan")
 @click.command()
 @click.argument("id")
 @click.option("--out", metavar="FILE.html", type=options.FILE, required=True, help="Where to write the page.")
-def report(id: str, out: Path) -> None:
+@options.force
+def report(id: str, out: Path, force: bool | None) -> None:
     """Write one self-contained web page about a run, batch or race."""
     from redraft import api
 
-    say(f"Wrote {api.report(id, out).absolute().as_uri()}")
+    say(f"Wrote {api.report(id, out, force=bool(force)).absolute().as_uri()}")
 
 
 def print_changes(base: "Round", round: "Round") -> None:

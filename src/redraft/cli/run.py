@@ -98,6 +98,7 @@ def run(
 @click.argument("id")
 @click.option("--max-rounds", type=int, help="For a finished run: this many more edits.")
 @click.option("--out", type=options.FILE, help="For a batch: the file for the rows with their results.")
+@options.force
 @options.model
 @options.judge
 @options.bar

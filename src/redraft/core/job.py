@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, model_validator
 
+from redraft.core.checks.built_in import BuiltInChecks
 from redraft.core.drafts import within_limit
 from redraft.core.nesting import within_depth
-from redraft.core.rules.built_in import BuiltInChecks
 from redraft.core.schema import Input, Many, Text, is_stored
 
 MAX_CRITERIA = 100
@@ -106,7 +106,7 @@ class Instructions(Input):
 
 
 class Sampling(Input):
-    """Sent to the provider as they are, and only when set."""
+    """Sent to the provider only when set."""
 
     temperature: float | None = None
     top_p: float | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from redraft.core.checks import fill_checks
+from redraft.core.checks.running import fill_checks
 from redraft.core.drafts import Draft
 from redraft.core.errors import InputError
 from redraft.core.job import Job

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from redraft.activities.code import Code
 from redraft.activities.commands import Command, needed_files
 from redraft.activities.functions import callable_of
+from redraft.activities.records import is_record
 from redraft.activities.values import plain
 from redraft.core.drafts import MAX_BYTES, clip, parse_json
 from redraft.core.errors import InputError
@@ -20,7 +21,7 @@ from redraft.core.job import CODE_KEYS, Checks, Job, Models
 from redraft.core.schema import as_list
 from redraft.core.template import JobTemplate
 from redraft.inputs.identity import files_digest, function_digests
-from redraft.inputs.jobfile import read_schema, read_toml
+from redraft.inputs.jobfile import read_schema, read_toml, with_referenced_files
 from redraft.inputs.modules import file_of, load_object, with_helpers
 from redraft.system.files import read_text
 
@@ -81,7 +82,7 @@ class Recipe:
             raise InputError("`models` is a list, as in a race: use `redraft race`, or make it a [models] table")
         file = overrides.pop("start") if isinstance(overrides.get("start"), os.PathLike) else None
         overrides = {key: value for key, value in overrides.items() if value is not None}
-        if isinstance(start := overrides.get("start"), BaseModel):
+        if is_record(start := overrides.get("start")):
             overrides.setdefault("output", type(start))
         if recipe.file and start is not None:
             recipe.start = plain(overrides.pop("start"))
@@ -224,8 +225,12 @@ class Recipe:
             ]
         if isinstance(checks.get("json_schema"), str):
             checks["json_schema"] = read_schema(checks["json_schema"], self.folder)
+        elif isinstance(checks.get("json_schema"), dict):
+            checks["json_schema"] = with_referenced_files(checks["json_schema"], self.folder)
         if isinstance(output := fields.get("output"), str) and output.rstrip().lower().endswith((".json", "}")):
             fields["output"] = read_schema(output, self.folder)
+        elif isinstance(output, dict):
+            fields["output"] = with_referenced_files(output, self.folder)
         elif isinstance(output, BaseModel):
             raise InputError(f"`output` takes a type, such as {type(output).__name__}. A first draft goes in `start`")
         elif output is not None and not isinstance(output, Mapping):

@@ -9,18 +9,22 @@ from pathlib import Path
 from redraft.core.errors import InputError
 from redraft.runs.handle import RunHandle
 from redraft.stored.opening import open_handle
-from redraft.system.files import reason, replacing
+from redraft.system.files import reason
+from redraft.system.written import check_replaceable, is_sealed, sealed, write_file
 
 
-async def report(id: str, out: str | os.PathLike[str]) -> Path:
-    """Write one self-contained page about a run, batch or race as it stands. Returns the path."""
+async def report(id: str, out: str | os.PathLike[str], *, force: bool = False) -> Path:
+    """Write one self-contained page about a run, batch or race as it stands. Returns the path.
+
+    Only with `force` does it replace a file that redraft did not write, or that has been changed since.
+    """
     path = Path(out)
     if path.suffix.lower() not in (".html", ".htm"):  # So that a slip of the hand cannot replace a job or its rows.
         raise InputError(f"a report is a web page, so its name must end in .html, which '{path}' does not")
+    check_replaceable(path, force, is_sealed)
     page = await asyncio.to_thread(await _renderer(id))
     try:
-        with replacing(path) as file:
-            file.write(page)
+        write_file(path, sealed(page), force, is_sealed)
     except OSError as error:
         raise InputError(f"cannot write {path}: {reason(error)}") from None
     return path

@@ -10,7 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from redraft.activities.code import Code
 from redraft.client.handle import Handle, Listener
 from redraft.client.session import is_hosted
-from redraft.client.starting import About, Place, fetch_local_models, recover_code
+from redraft.client.starting import About, Place, recover_code
 from redraft.client.watching import delay_of, say_if_retrying
 from redraft.client.workers import answering
 from redraft.core.errors import InputError
@@ -19,7 +19,7 @@ from redraft.core.result import Result
 from redraft.core.state import State
 from redraft.history.run import RunHistory
 from redraft.inputs.recipe import ROLES, Recipe, split_code
-from redraft.runs.refining import check_job, see_through, typed, watch
+from redraft.runs.refining import get_ready, see_through, typed, watch
 
 log = logging.getLogger("redraft")
 
@@ -61,7 +61,7 @@ class RunHandle(Handle[Result[Any]]):
         code = Code()
         if is_hosted(run.task_queue):
             code = recover_code(self.id, state.job, **fields)
-            await fetch_local_models(check_job(state.job, code))
+            await get_ready(state.job, code)
         say_if_retrying(run)
         place = Place(self.id, run.task_queue, code, await About.of(run), run)
         return typed(await see_through(self.session, place, state if ended.exit else None, listener), state.job, code)

@@ -1,5 +1,6 @@
 """Starting a run, and seeing it through."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Mapping
 from typing import Any, Unpack
@@ -82,8 +83,14 @@ async def prepare(recipe: Recipe, job: Job, task_queue: str | None) -> Code:
     """If this process is to do the work, whatever would stop it is found here, before anything starts."""
     code = code_for(recipe, hosted=not task_queue)
     if not task_queue:
-        await fetch_local_models(check_job(job, code))
+        await get_ready(job, code)
     return code
+
+
+async def get_ready(job: Job, code: Code) -> None:
+    # The sandbox of command checks may have to be installed, which would hold up the heartbeats of other runs.
+    routes = await asyncio.to_thread(check_job, job, code) if job.checks.command else check_job(job, code)
+    await fetch_local_models(routes)
 
 
 def check_job(job: Job, code: Code) -> list[Route]:

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import Any, TypeVar, Unpack
 
-from redraft.batches import batching
 from redraft.batches.handle import BatchHandle
 from redraft.batches.ledgers import Ledger
 from redraft.calibrations.handle import CalibrationHandle
@@ -16,7 +15,6 @@ from redraft.core.names import is_calibration, row_prefix
 from redraft.core.race.result import RaceResult
 from redraft.core.result import Result
 from redraft.inputs.recipe import JobFields
-from redraft.inputs.rows.output import check_output
 from redraft.races.handle import RaceHandle
 from redraft.runs import steering
 from redraft.runs.handle import RunHandle
@@ -65,6 +63,7 @@ async def resume(
     *,
     output: type | None = None,
     out: str | os.PathLike[str] | None = None,
+    force: bool = False,
     on_round: OnRound | None = None,
     on_progress: Listener | None = None,
     **fields: Unpack[JobFields],
@@ -77,11 +76,16 @@ async def resume(
 
     Args:
         out: For a batch, the file for the rows with their results.
+        force: Replace an `out` that redraft did not write, or that has been changed since.
         on_round: For a run, called with each round.
         on_progress: For a batch or a calibration, called with its progress. For a race, with each run.
     """
     handle = await open_handle(id)
-    keywords = {key: value for key, value in {"output": output, "out": out, **fields}.items() if value is not None}
+    keywords = {
+        key: value
+        for key, value in {"output": output, "out": out, "force": force or None, **fields}.items()
+        if value is not None
+    }
     return await handle.resume(on_round if handle.kind == "run" else on_progress, **keywords)
 
 
@@ -113,12 +117,9 @@ async def load_race(id: str) -> RaceResult:
     return await (await open_as(RaceHandle, id)).read()
 
 
-async def export(id: str, out: str | os.PathLike[str]) -> BatchResult:
+async def export(id: str, out: str | os.PathLike[str], *, force: bool = False) -> BatchResult:
     """Write a batch's rows with their results, as they stand, to a .csv, .tsv or .jsonl file. This runs nothing."""
-    check_output(Path(out), [])
-    result = await (await open_as(BatchHandle, id)).read()
-    await batching.export(result, Path(out))
-    return result
+    return await (await open_as(BatchHandle, id)).export(Path(out), force)
 
 
 async def _find_format_1(session: Session, id: str) -> Handle[Any] | None:

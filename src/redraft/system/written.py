@@ -1,7 +1,6 @@
 """We replace only a file that we wrote and that nobody has changed since."""
 
 import hashlib
-import os
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -46,10 +45,7 @@ def write_file(path: Path, texts: Iterable[str], force: bool = False, recognise:
         is_forced = force and _forced.pop(path.resolve(), old) == old
         if not (is_forced or old == new or _is_ours(path, recognise)):
             raise ChangedFileError(f"{path} was changed in the meantime, so it is left as it is")
-        _remember(path, new)  # Before the file is in place, so that a crash leaves neither version unknown.
-    if old and old != new:
-        with suppress(OSError):
-            _record(path, old).unlink()
+        _remember(new)  # Before the file is in place, so that a crash leaves neither version unknown.
 
 
 def holds(path: Path, texts: Iterable[str]) -> bool:
@@ -75,10 +71,10 @@ def _is_ours(path: Path, recognise: Recognise | None) -> bool:
     if path.stat().st_size == 0:  # As `mktemp` leaves it: there is nothing to lose.
         return True
     with suppress(OSError):
-        if _record(path, digest).exists():
+        if _record(digest).exists():
             return True
     if recognise and recognise(path):
-        _remember(path, digest)
+        _remember(digest)
         return True
     return False
 
@@ -94,14 +90,14 @@ def _digest(path: Path) -> str | None:
         raise InputError(f"cannot read {path}, to see whether it may be replaced: {reason(error)}") from None
 
 
-def _record(path: Path, digest: str) -> Path:
-    """An empty file, whose name says that we wrote this content at this path."""
-    return home() / "written" / hashlib.sha256(os.fsencode(path.resolve()) + digest.encode()).hexdigest()
+def _record(digest: str) -> Path:
+    """An empty file, whose name says that we wrote this content. It names no path, since folders get renamed."""
+    return home() / "written" / digest
 
 
-def _remember(path: Path, digest: str) -> None:
+def _remember(digest: str) -> None:
     with suppress(OSError):  # A full cache must not cost the user the file.
-        record = _record(path, digest)
+        record = _record(digest)
         record.parent.mkdir(exist_ok=True)
         record.touch()
 

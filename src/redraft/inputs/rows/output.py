@@ -46,11 +46,11 @@ def check_output(out: Path, inputs: Iterable[Path | None], force: bool = False, 
     check_replaceable(out, force, partial(_is_export, earlier))
 
 
-def write_output(batch: BatchResult, out: Path, force: bool = False, earlier: Earlier | None = None) -> None:
+def write_output(batch: BatchResult, out: Path, force: bool = False) -> None:
     """All of the file or none of it."""
     kept = "The rows are kept, and cost nothing again"
     try:
-        write_file(out, _export(batch, SEPARATORS[out.suffix.lower()]), force, partial(_is_export, earlier))
+        write_file(out, _export(batch, SEPARATORS[out.suffix.lower()]), force)
     except ChangedFileError as error:
         raise RedraftError(f"{error}. {kept}: repeat the command with another --out, or with --force") from None
     except OSError as error:

@@ -8,12 +8,12 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, WithJsonSchema, model_validator
 
+from redraft.core.checks.counting import count_words
+from redraft.core.checks.json_schemas import schema_problems, validate_schema
+from redraft.core.checks.patterns import is_found, validate_pattern
+from redraft.core.checks.rule import Finding, Rule, fill_each, is_set
 from redraft.core.drafts import Draft, as_text, parse_json
 from redraft.core.nesting import within_depth
-from redraft.core.rules.counting import count_words
-from redraft.core.rules.json_schemas import schema_problems, validate_schema
-from redraft.core.rules.patterns import is_found, validate_pattern
-from redraft.core.rules.rule import Finding, Rule, fill_each, is_set
 from redraft.core.schema import Input, Many, Text, is_stored
 from redraft.core.variables import Lookup
 

@@ -1,17 +1,15 @@
-"""Filling, validating, describing and running the built-in checks, which `rules/built_in.py` defines."""
+"""Filling, validating, describing and running the built-in checks, which `built_in.py` defines."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from redraft.core.checks.built_in import RULES
+from redraft.core.checks.rule import is_set
 from redraft.core.drafts import Draft, clip
 from redraft.core.errors import InputError
 from redraft.core.job import Checks
 from redraft.core.nesting import TOO_DEEP, is_too_deep
 from redraft.core.result import CheckResult
-from redraft.core.rules.built_in import RULES
-from redraft.core.rules.json_schemas import schema_problems as schema_problems
-from redraft.core.rules.json_schemas import validate_schema as validate_schema
-from redraft.core.rules.rule import is_set
 from redraft.core.variables import Lookup
 
 

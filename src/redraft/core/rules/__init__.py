@@ -1,1 +1,0 @@
-"""The definitions of the built-in checks. A job is made of them, so they know nothing of jobs or results."""
