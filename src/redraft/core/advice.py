@@ -10,7 +10,7 @@ TOLERATED = 0.1
 
 def advise(found: Calibration) -> Iterator[str]:
     if found.unjudged:
-        yield "Mend the cause of the unjudged rows and repeat the command: only they are judged again."
+        yield "Fix the cause of the unjudged rows and repeat the command: only they are judged again."
     if found.agreement is None:
         return
     yield _overall(found)

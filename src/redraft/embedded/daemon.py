@@ -46,7 +46,7 @@ class Daemon(ABC):
         """The server's own environment variables."""
 
     def before_start(self) -> None:  # noqa: B027
-        """Mend whatever a kill may have left."""
+        """Repair whatever a kill may have left."""
 
     def configure(self, ports: list[int]) -> bool:
         """Finish setting up a server that is listening. False if it cannot answer yet."""
@@ -71,7 +71,7 @@ class Daemon(ABC):
             with exclusive(self.folder):
                 return self._running_ports() or self._start()
         except OSError as error:
-            raise RedraftError(f"Could not start {self.title}: {error}. Mend that and try again.") from error
+            raise RedraftError(f"Could not start {self.title}: {error}. Fix that and try again.") from error
 
     def stop(self) -> bool:
         """Stop the server, and say whether it was running."""
