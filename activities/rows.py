@@ -55,10 +55,11 @@ async def _find_run(id: str) -> FoundRun:
     run = history.as_row()
     run.result.draft = None
     run.result.rounds = [round.summary() for round in run.result.rounds]
-    if not execution.close_time or history.job is None:
+    if history.job is None:
         return FoundRun(run=run)
     state = history.state()
-    state.previous_run = execution.run_id
+    if execution.close_time:  # An open history would go on past this state.
+        state.previous_run = execution.run_id
     return FoundRun(run=run, state=state.model_dump(mode="json", exclude_defaults=True, exclude={"job"}))
 
 

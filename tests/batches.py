@@ -4,6 +4,7 @@ import csv
 import re
 from pathlib import Path
 
+from redraft.testing import Reply
 from tests.helpers import with_client
 
 JOB = 'task = "Sell <{{ product }}>."\nmusts = ["names {{ product }}"]\nmax_rounds = 1\n'
@@ -34,3 +35,8 @@ def batch_id(stderr):
 def stored(id, condition=""):
     query = f"WorkflowId STARTS_WITH 'batch-row/{id}/'{condition}"
     return with_client(lambda client: client.count_workflows(query)).count
+
+
+def hold(*names):
+    """A script that keeps the calls of these rows waiting."""
+    return lambda request: Reply(delay=120 if product(request) in names else 0)

@@ -1,7 +1,6 @@
 """Running a batch again: a row is known by its content, and nothing is paid for twice or lost."""
 
 import json
-import shutil
 import signal
 from pathlib import Path
 
@@ -9,14 +8,9 @@ import pytest
 
 import redraft
 from redraft.testing import Reply
-from tests.batches import COMMAND, JOB, batch_id, output, product, products, stored, written
-from tests.helpers import eventually
+from tests.batches import COMMAND, JOB, batch_id, output, product, products, written
 
 pytestmark = pytest.mark.usefixtures("batch_job")
-
-
-def is_listed(id):
-    return id in [run.id for run in redraft.list_runs(1000)]
 
 
 def test_an_interrupted_fresh_batch_carries_on_and_a_finished_one_starts_afresh(cli, endpoint, spawn):
@@ -32,33 +26,6 @@ def test_an_interrupted_fresh_batch_carries_on_and_a_finished_one_starts_afresh(
     assert cli(*COMMAND, "--fresh").exit_code == 0 and len(endpoint.requests) == 25
 
 
-def test_moved_files_pay_only_for_their_new_rows_and_deleting_one_batch_spares_the_other(cli, endpoint, monkeypatch):
-    products("a", "b")
-    first = batch_id(cli(*COMMAND).stderr)
-    eventually(lambda: is_listed(first) and stored(first) == 2)
-    Path("moved").mkdir()
-    shutil.move("job.toml", "moved/renamed.toml")
-    shutil.move("out.csv", "moved")
-    monkeypatch.chdir("moved")
-    products("b", "c", "a")
-    second = batch_id(cli("batch", "renamed.toml", *COMMAND[2:]).stderr)
-    assert written(endpoint) == ["a", "b", "c"] and [row["draft"] for row in output()] == ["Buy b.", "Buy c.", "Buy a."]
-
-    eventually(lambda: is_listed(second))
-    redraft.delete(first)
-    assert [redraft.show(row["run_id"]).draft for row in output()] == ["Buy b.", "Buy c.", "Buy a."]
-    redraft.delete(second)
-    eventually(lambda: stored(first) + stored(second) == 0)
-
-
-def test_a_batch_with_an_id_of_its_own_shares_no_rows(endpoint):
-    products("a")
-    first = redraft.batch("job.toml", "rows.csv").id
-    eventually(lambda: is_listed(first))
-    redraft.batch("job.toml", "rows.csv", id=f"not-{first}")
-    assert written(endpoint) == ["a", "a"]
-
-
 def test_a_limit_takes_no_row_from_a_finished_batch(cli, endpoint):
     products("a", "b", "c")
     id = batch_id(cli(*COMMAND).stderr)
@@ -68,6 +35,40 @@ def test_a_limit_takes_no_row_from_a_finished_batch(cli, endpoint):
     assert len(redraft.load_batch(id).rows) == 3 and len(endpoint.requests) == 6
     cli(*COMMAND, "--limit", 1, "--fresh")
     assert output()[1:] == whole[1:] and written(endpoint) == ["a", "a", "b", "c"]
+
+
+def test_a_trial_of_an_edited_job_leaves_the_other_rows_as_they_were(cli, endpoint):
+    products("a", "b", "b")
+    cli(*COMMAND)
+    whole = output()
+    assert cli(*COMMAND, "--model", "other", "--limit", 1).exit_code == 0 and output()[1:] == whole[1:]
+    assert cli(*COMMAND).exit_code == 0 and output() == whole and len(endpoint.requests) == 8
+
+
+def test_resume_keeps_the_batchs_model_and_its_freshness(cli, endpoint, monkeypatch):
+    products("a", "b", "c")
+    halted = cli(*COMMAND, "--fresh", "--budget-tokens", 10).stderr
+    assert "larger budget" in halted and len(endpoint.requests) == 1
+    cli("resume", id := batch_id(halted))
+    assert cli(*COMMAND, "--fresh").exit_code == 0 and len(endpoint.requests) == 6
+    monkeypatch.setenv("REDRAFT_MODEL", "another-default")
+    assert cli("resume", id).exit_code == 0 and len(endpoint.requests) == 6
+
+
+def test_patience_counts_the_rounds_of_earlier_commands(cli, endpoint):
+    Path("job.toml").write_text(JOB + "limits.patience = 3")
+    products("a")
+    endpoint.writer, endpoint.judge = [], [False]
+    cli(*COMMAND, "--max-rounds", 2)
+    cli(*COMMAND, "--max-rounds", 9)
+    assert (output()[0]["exit"], output()[0]["rounds"]) == ("stalled", "4")
+
+
+def test_a_call_with_other_settings_meets_no_idle_worker_of_the_last(endpoint, monkeypatch, caplog):
+    products(*range(6))
+    redraft.batch("job.toml", "rows.csv")
+    monkeypatch.setenv("REDRAFT_MODEL", "another-default")
+    assert redraft.batch("job.toml", "rows.csv").passed and "Unclaimed" not in caplog.text
 
 
 def test_a_higher_cap_goes_on_from_the_failed_rows_best_drafts(cli, endpoint):
@@ -94,7 +95,7 @@ def test_another_bar_pays_only_for_rows_that_are_below_it_and_have_rounds_left(c
         return [row["exit"] for row in output()], len(endpoint.requests) - before
 
     assert exits_and_calls() == (["max_rounds", "cleared_bar", "cleared_bar"], 8)
-    assert exits_and_calls("--bar", 6) == (["cleared_bar"] * 3, 0)
+    assert exits_and_calls("--bar", 6, "--budget-tokens", 1) == (["cleared_bar"] * 3, 0)
     assert exits_and_calls("--bar", 9) == (["max_rounds", "max_rounds", "cleared_bar"], 2)
     assert exits_and_calls() == (["max_rounds", "cleared_bar", "cleared_bar"], 0)
 

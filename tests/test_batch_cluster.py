@@ -10,16 +10,11 @@ from temporalio.worker import Replayer
 import redraft
 from redraft.embedded.temporal import DYNAMIC_CONFIG
 from redraft.system.threads import blocking
-from redraft.testing import Reply
 from redraft.workflows import WORKFLOWS
-from tests.batches import COMMAND, batch_id, output, product, products, stored, written
+from tests.batches import COMMAND, batch_id, hold, output, product, products, stored, written
 from tests.helpers import eventually, executions_of, history_of, with_client
 
 pytestmark = pytest.mark.usefixtures("batch_job")
-
-
-def hold(*names):
-    return lambda request: Reply(delay=120 if product(request) in names else 0)
 
 
 def test_standing_workers_finish_a_killed_commands_batch_and_another_machine_exports_it(
@@ -94,6 +89,18 @@ def test_a_stopped_batch_keeps_its_drafts_and_goes_on_when_resumed(cli, endpoint
     assert "is not running" in cli("stop", id).stderr
     endpoint.release()
     assert cli("resume", id).exit_code == 0 and written(endpoint) == list("abcde")
+
+
+def test_stop_ends_the_rows_that_an_earlier_command_left_open(cli, endpoint, spawn):
+    products(*"abcd")
+    endpoint.judge = hold(*"abcd")
+    spawn("worker", "--task-queue", "narrowing")
+    detached = (*COMMAND, "--task-queue", "narrowing", "--detach")
+    id = cli(*detached).stdout.strip()
+    endpoint.wait_for(8)
+    cli(*detached, "--concurrency", 2)
+    assert [row.result.draft for row in redraft.stop(id).rows] == [f"Buy {name}." for name in "abcd"]
+    eventually(lambda: stored(id) == 4 and not stored(id, " AND ExecutionStatus = 'Running'"))
 
 
 def test_a_row_that_a_person_stopped_stays_stopped(cli, endpoint, spawn):

@@ -1,5 +1,7 @@
 """A batch's queue, budget and rows, without a server."""
 
+import random
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,7 +54,7 @@ def test_rows_that_always_fail_do_not_bar_the_way():
 @given(
     st.integers(1, 5000),
     st.lists(st.lists(st.integers(0, 300), min_size=1, max_size=4), min_size=1, max_size=30),
-    st.randoms(),
+    st.integers().map(random.Random),
 )
 def test_the_budget_is_passed_by_one_call_at_most(tokens, rows, chance):
     """Each row is a list of calls. Its run makes the next while it is under its limit."""
@@ -70,7 +72,7 @@ def test_the_budget_is_passed_by_one_call_at_most(tokens, rows, chance):
             spent[position] += unmade[position].pop()
         exit = "budget" if unmade[position] else "cleared_bar"
         result = Result(id="", exit=exit, usage=Usage(input_tokens=spent[position]))
-        schedule.end_row(position, Row(run=""), result, Limits())
+        schedule.end_row(position, Row(run=""), result, Job(task="t", musts=["m"]))
     assert sum(spent) < tokens + 300
     assert sum(spent) >= tokens if any(unmade) else schedule.progress.done == len(rows)
 

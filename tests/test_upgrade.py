@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import tarfile
 from collections import Counter
@@ -98,5 +99,7 @@ def test_everything_opens_and_carries_on(released, cli, endpoint):
     later = Counter((request.role, "HOLD" in request.text) for request in endpoint.requests[paid:])
     assert later == {("judge", True): 4, ("writer", False): 1, ("judge", False): 2}
 
+    shutil.copy("whole.csv", "moved.csv")
+    assert cli("batch", "job.toml", "moved.csv", "--out", "moved-out.csv").exit_code == 0
     assert cli(*HALF, "--max-rounds", 1).exit_code == 3 and len(endpoint.requests) == paid + 9
     assert redraft.delete(half) == [half] and redraft.load_batch(half) is None

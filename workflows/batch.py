@@ -65,20 +65,20 @@ class Batch:
 
     async def _play_row(self, position: int) -> None:
         row = await self._pages.row(position)
-        job = Job.load(self.plan.job.fill(row.variables, row.start))
+        job = self.plan.job.stored_job(row.variables, row.start)
         if self.schedule.open[position] is None:
             await self._start_row(position, row, job)
         result = await self._runs.result(row.run)
         if self.schedule.stopped and result.exit == "stopped":
             return  # It stays open, to go on if the batch is resumed.
-        self.schedule.end_row(position, row, result, job.limits)
+        self.schedule.end_row(position, row, result, job)
         workflow.set_current_details(display.progress_line(self.schedule.progress))
         if workflow.now() - self._published_at >= PUBLISH_EVERY:
             self._publish()
 
     async def _start_row(self, position: int, row: Row, job: Job) -> None:
         await self._runs.start(
-            row.run,
+            row,
             job,
             may_exist=self.schedule.spent_on(position, row) is not None,
             limits_after=lambda spent: self.schedule.budget.limits_for(position, job.limits, spent),

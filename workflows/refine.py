@@ -52,7 +52,7 @@ class Refine:
             elif exit := loop.due_exit(self.state):
                 return self._finish(exit)
             elif workflow.info().is_continue_as_new_suggested():
-                self.state.previous_run = workflow.info().run_id
+                self.state.previous_run, self.state.previous_id = workflow.info().run_id, None
                 workflow.continue_as_new(args=[None, pack(self.state)])
             else:
                 await self._play_round()

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RawValue, WorkflowIDReusePolicy
+from temporalio.common import WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError, FailureError, WorkflowAlreadyStartedError
 
 from redraft.core.batch.lookups import EndedRuns, FoundRun, RowPage
@@ -60,17 +60,21 @@ class RowRuns:
         self._awaited: dict[str, Result[Any] | None] = {}
         self._polling: asyncio.Task[None] | None = None
 
-    async def start(self, id: str, job: Job, *, may_exist: bool, limits_after: Callable[[Usage], Limits]) -> None:
-        """Get the run under way, unless it is so already or has finished. One that was cut short goes on."""
+    async def start(self, row: Row, job: Job, *, may_exist: bool, limits_after: Callable[[Usage], Limits]) -> None:
+        """Get the row's run under way, unless it is so already or has finished. One that was cut short goes on."""
+        has_own_run = may_exist and not row.seed  # If it has after all, starting it fails.
         while True:
-            found = await call_activity("find_run", pack_data(id), FoundRun, "find a row") if may_exist else FoundRun()
-            if found.run and (found.state is None or is_finished(found.run, job)):
+            source = row.run if has_own_run else row.seed
+            found = await _find_run(source) if source else FoundRun()
+            state = _state_of(found, job)
+            if has_own_run and found.run and (found.run.ended is None or state is None or state.copied_exit):
                 return None
-            spent = found.run.result.usage if found.run else Usage()
-            allowed = job.model_copy(update={"limits": limits_after(spent)})
+            allowed = job.model_copy(update={"limits": limits_after(state.usage if state else Usage())})
+            if state and not has_own_run:
+                state.previous_id = row.seed
             with suppress(WorkflowAlreadyStartedError):
-                return await self._start_child(id, allowed, found.state)
-            may_exist = True
+                return await self._start_child(row.run, allowed, state, reopen=has_own_run and state is not None)
+            has_own_run = True
 
     async def result(self, id: str) -> Result[Any]:
         if child := self._children.pop(id, None):
@@ -91,14 +95,9 @@ class RowRuns:
         await workflow.wait_condition(lambda: not self._starting)
         await asyncio.gather(*(_cancel(id) for id in open_rows.values() if id))
 
-    async def _start_child(self, id: str, job: Job, state: dict[str, Any] | None) -> None:
-        arguments: list[RawValue | None] = new_run(job, is_row=True)
-        reuse = WorkflowIDReusePolicy.REJECT_DUPLICATE
-        if state is not None:
-            # The limits cover all that the row has ever spent, since the batch's budget does.
-            carried = State.load(state | {"job": job, "is_row": True, "spent": state.get("usage", {})})
-            arguments = [None, pack(carried)]
-            reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE
+    async def _start_child(self, id: str, job: Job, state: State | None, *, reopen: bool) -> None:
+        arguments = [None, pack(state.model_copy(update={"job": job}))] if state else new_run(job, is_row=True)
+        reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
         async with self._window.room_for(arguments, START_BYTES):
             await workflow.wait_condition(lambda: not self._is_stopping)
             self._starting += 1
@@ -121,6 +120,22 @@ class RowRuns:
 
     def _unended(self) -> list[str]:
         return [id for id, result in self._awaited.items() if result is None]
+
+
+async def _find_run(id: str) -> FoundRun:
+    return await call_activity("find_run", pack_data(id), FoundRun, "find a row")
+
+
+def _state_of(found: FoundRun, job: Job) -> State | None:
+    """The state in which the row goes on from the run that was found."""
+    if found.run is None or found.state is None:
+        return None
+    state = State.load(found.state | {"job": job, "is_row": True})
+    state.spent = state.usage  # The limits cover all that the row has ever spent, since the batch's budget does.
+    state.stale = len(state.rounds) - 1 - state.best.round if state.best else 0
+    if is_finished(found.run, job):
+        state.copied_exit = found.run.result.exit
+    return state
 
 
 async def _cancel(id: str) -> None:

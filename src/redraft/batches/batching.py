@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
-from redraft.batches.assigning import assign_runs, known_runs, load_previous
+from redraft.batches.assigning import assign_runs, kept_after_limit, known_runs, load_previous, relatives
 from redraft.batches.exporting import check_out, deliver
 from redraft.batches.following import OnProgress
 from redraft.batches.forecast import Forecast, forecast
+from redraft.batches.ledgers import Ledger
 from redraft.batches.reading import BatchInput
+from redraft.batches.settling import read_sources
 from redraft.batches.setup import BatchSetup, describe, family_of
 from redraft.batches.starting import carry_out, locked
-from redraft.batches.stored import StoredBatch, latest_executions, read_runs
+from redraft.batches.stored import StoredBatch, latest_executions
 from redraft.client import records
 from redraft.client.session import Session, get_session
 from redraft.client.starting import check_id
@@ -25,7 +27,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.inputs.recipe import JobFields, JobSource, Recipe
 from redraft.inputs.rows import Rows
-from redraft.runs.refining import check_job, prepare
+from redraft.runs.refining import check_job, default_model, prepare
 
 
 async def batch(
@@ -79,13 +81,13 @@ async def batch(
         command |= {"job": recipe.file, "rows": source.file, "variables": source.columns.shared, **fields}
         command |= {"concurrency": concurrency, "limit": limit, "task_queue": task_queue}
         command |= {"budget_usd": budget_usd, "budget_tokens": budget_tokens}
+        command |= {"default_model": default_model(task_queue)}
     session = await get_session()
     with locked(setup.id):
         previous = await _find_runs(session, source, setup, fresh)
         await check_out(session, target, [source.file, recipe.file], force, previous)
         code = await prepare(recipe, setup.strictest_job, task_queue)
-        for owner in (setup.id, *setup.lenders):
-            records.reserve(owner, recipe.file)
+        records.reserve(setup.id, recipe.file)
         state = await carry_out(session, setup, previous, code, on_progress=on_progress, detach=detach, command=command)
     return await deliver(state.result(), setup, code, None if detach else target, force)
 
@@ -114,9 +116,7 @@ async def dry_run(
     session = await get_session()
     previous = await _find_runs(session, source, setup, fresh)
     await check_out(session, out, [source.file, recipe.file], force, previous)
-    ids, former = setup.table.runs, set(previous.setup.table.runs if previous else ())
-    started = former if previous and previous.history.is_complete else set()
-    runs = await read_runs(session, ids, await latest_executions(session, ids), started=started, trusted=former)
+    runs = await read_sources(session, setup, previous, await latest_executions(session, setup.table.runs))
     return await asyncio.to_thread(forecast, setup, runs)
 
 
@@ -151,11 +151,11 @@ async def _find_runs(session: Session, source: BatchInput, setup: BatchSetup, fr
     """Give each row its run. Returns the batch as it was."""
     previous = await load_previous(session, setup.id)
     rows, limit = setup.table.rows, setup.options.limit
-    if previous and limit:
+    has_past = previous or Ledger.all() or await relatives(session, setup)
+    if limit and has_past:
         rows += await asyncio.to_thread(source.rows_after, limit)
-    known = await known_runs(session, setup, previous, source.format_1_code_digest)
-    if previous and limit:  # A trial does not take away the rows that the batch already has.
-        bad_lines = {row.line for row in previous.setup.table.rows if row.problem}
-        rows[limit:] = [row for row in rows[limit:] if row.key in known or (row.problem and row.line in bad_lines)]
+    known = await known_runs(session, setup, previous, source.format_1_code)
+    if limit:
+        rows[limit:] = kept_after_limit(rows[limit:], known, previous)
     assign_runs(setup, known, previous, fresh=fresh)
     return previous

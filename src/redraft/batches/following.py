@@ -9,7 +9,7 @@ from redraft.client.records import RowCopies
 from redraft.client.session import Session
 from redraft.client.watching import follow
 from redraft.core.batch.result import Progress
-from redraft.core.batch.rows import ran_out_of_allowance
+from redraft.core.batch.rows import must_go_on
 from redraft.history.batch import BatchHistory
 
 OnProgress = Callable[[Progress], object]
@@ -61,7 +61,7 @@ class Follower:
             if run is None or run.ended is None:
                 continue
             self._copies.keep(run)
-            if id in self._awaited and not ran_out_of_allowance(run.result, self._setup.first_job.limits):
+            if id in self._awaited and not must_go_on(run.result, self._setup.first_job):
                 self._awaited.remove(id)
                 self._progress.add(run.result)
                 self.tell()

@@ -46,7 +46,7 @@ class Call(NamedTuple):
         return self.sent + self.received
 
 
-class Stage(NamedTuple):
+class Calls(NamedTuple):
     """A step that a run may take so many `times`, each time as any one of the `calls`."""
 
     times: int
@@ -73,7 +73,8 @@ class Prices:
 
 def forecast(setup: BatchSetup, runs: Mapping[str, RowRun]) -> Forecast:
     settings, job, rows = own_settings(), setup.first_job, setup.rows_to_run
-    todo = [row for row in rows if not (row.run in runs and is_finished(runs[row.run], job))]
+    found = ((row, runs.get(row.run) or runs.get(row.seed or "")) for row in rows)
+    todo = [row for row, run in found if not (run and is_finished(run, job))]
     prices = Prices(settings)
     calls, tokens, usd, is_priced = 0, 0, 0.0, True
     for row in todo:
@@ -112,7 +113,7 @@ def largest_call(setup: BatchSetup) -> Amounts:
     return {"tokens": tokens * job.candidates, "usd": usd * job.candidates}
 
 
-def _stages(job: Job, settings: Settings) -> Iterator[Stage]:
+def _stages(job: Job, settings: Settings) -> Iterator[Calls]:
     checks, is_given = job.checks, State.begin(job).unfinished is not None
     asked = job.model_dump_json(include={"task", "musts", "qualities", "checks", "instructions"}, exclude_defaults=True)
     prompt, verdict = INSTRUCTIONS + len(asked) // CHARS_PER_TOKEN, PER_CRITERION * (len(job.criteria) + 1)
@@ -127,12 +128,12 @@ def _stages(job: Job, settings: Settings) -> Iterator[Stage]:
     writing = [] if job.functions.writer else [Call(job.models.writer, prompt + verdict, written)]
     editing = [] if job.functions.editor else [Call(job.models.editor, prompt + draft + verdict, edited)]
     may_write_afresh = job.fresh_after > 0 and not is_given and not job.functions.editor
-    stages = [Stage(first_drafts, writing), Stage(later_drafts, editing + writing if may_write_afresh else editing)]
+    stages = [Calls(first_drafts, writing), Calls(later_drafts, editing + writing if may_write_afresh else editing)]
     drafts = later_drafts + (1 if is_given else first_drafts)
     for judge in job.models.panel if job.has_model_judge else ():
         asks = len(job.criteria) if _is_small(judge, settings) else 1
         reading = Call(judge, prompt + draft + given + verdict, _cap(job, "judge") or verdict // asks)
-        stages.append(Stage(asks * drafts, [reading]))
+        stages.append(Calls(asks * drafts, [reading]))
     return (stage for stage in stages if stage.times and stage.calls)
 
 

@@ -1,7 +1,6 @@
 """A stored batch: reading it, carrying on with it, and ending it, from any machine on the cluster."""
 
 from abc import abstractmethod
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -23,9 +22,8 @@ from redraft.core.batch.result import BatchResult
 from redraft.core.errors import InputError
 from redraft.core.names import page_prefix, row_prefix
 from redraft.history.batch import BatchHistory
-from redraft.history.pages import PageGoneError
 from redraft.inputs.recipe import split_code
-from redraft.runs.refining import get_ready
+from redraft.runs.refining import default_model, get_ready
 
 R = TypeVar("R")
 
@@ -55,11 +53,8 @@ class RowsHandle(Handle[R]):
         return await self.read()
 
     async def executions(self) -> list[WorkflowExecution]:
-        """With its pages, and with the rows that it has borrowed from other batches."""
+        """With its rows and its pages."""
         prefixes = [row_prefix(self.id), page_prefix(self.id)]
-        with suppress(PageGoneError):
-            if stored := await load_stored(self.session, self.id):
-                prefixes += map(row_prefix, stored.setup.lenders)
         conditions = [f"WorkflowId = {quoted(self.id)}", *(f"WorkflowId STARTS_WITH {quoted(p)}" for p in prefixes)]
         found = [self._execution] if self._execution else []
         return [*found, *await list_executions(self.session, " OR ".join(conditions))]
@@ -75,9 +70,17 @@ class RowsHandle(Handle[R]):
             if not setup.task_queue and await stored.has_rows_to_run(self.session):
                 code = recover_code(self.id, setup.first_job, **objects)
                 await get_ready(setup.strictest_job, code)
-            command = {"out": (records.last_command(self.id) or {}).get("out")}
+            command = self._last_command(stored)
             state = await carry_out(self.session, setup, stored, code, on_progress=on_progress, command=command)
         return state, setup, code
+
+    def _last_command(self, stored: StoredBatch) -> dict[str, Any]:
+        """This computer's, unless another has changed the batch since."""
+        if stored.ledger:
+            return stored.ledger.fact("call") or {}
+        command = records.last_command(self.id) or {}
+        command.pop("is_unfinished", None)
+        return command if command.pop("digest", None) == stored.digest else {}
 
     def _only_code(self, keywords: dict[str, Any]) -> dict[str, Any]:
         objects, changes = split_code(keywords)
@@ -100,7 +103,9 @@ class BatchHandle(RowsHandle[BatchResult]):
         last_out = command.pop("out", None)
         target = Path(out or last_out) if out or last_out else None
         job, rows = command.pop("job", None), command.pop("rows", None)
-        if job and rows and Path(job).exists() and Path(rows).exists():
+        model = default_model(command.get("task_queue"))
+        has_same_model = command.pop("default_model", model) == model  # Another would make every row new.
+        if job and rows and Path(job).exists() and Path(rows).exists() and has_same_model:
             return await batch(job, rows, out=target, force=force, id=self.id, on_progress=listener, **command)
         if target and not out and not target.parent.exists():  # It has moved with the other files.
             target = None
@@ -114,11 +119,3 @@ class BatchHandle(RowsHandle[BatchResult]):
         result = (await stored.state(self.session)).result()
         await export(result, out, force)
         return result
-
-    def _last_command(self, stored: StoredBatch) -> dict[str, Any]:
-        """This computer's, unless another has changed the batch since."""
-        if stored.ledger:
-            return stored.ledger.fact("call") or {}
-        command = records.last_command(self.id) or {}
-        command.pop("is_unfinished", None)
-        return command if command.pop("digest", None) == stored.digest else {}

@@ -1,6 +1,6 @@
 """Reading the batches of format 1, each of which is a SQLite file under REDRAFT_HOME with no workflow.
 
-A ledger is only read. Once its batch has been run again, the cluster has all that it held.
+A ledger is only read. Once its batch has been run again, its workflow speaks for it.
 """
 
 import json
@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from redraft.batches.setup import BatchSetup
 from redraft.client.starting import fingerprint
@@ -22,6 +22,14 @@ from redraft.core.drafts import digest
 from redraft.core.names import row_prefix
 from redraft.core.template import JobTemplate
 from redraft.system import folders
+
+
+class Format1Code(NamedTuple):
+    """A job's code as a ledger knew it, which left out the helpers that it imports."""
+
+    digest: str
+    helpers_edited: float = 0
+    """When the latest was, in seconds since 1970."""
 
 
 @dataclass(frozen=True)
@@ -65,8 +73,10 @@ class Ledger:
     def open_runs(self) -> set[str]:
         return {id for (id,) in self._query("SELECT id FROM runs WHERE result IS NULL")}
 
-    def runs_by_key(self, setup: BatchSetup, code_digest: str) -> dict[str, str]:
+    def runs_by_key(self, setup: BatchSetup, code: Format1Code) -> dict[str, str]:
         """The runs that it has of these rows. Their IDs were made from the whole job, when it stops included."""
+        if code.helpers_edited > self.fact("changed"):
+            return {}
         started = {id for (id,) in self._query("SELECT id FROM runs")}
         prefix, salt, stopping = row_prefix(self.about.id), self.fact("salt"), self.setup().stopping
         found, copies = {}, Counter[str]()
@@ -74,7 +84,7 @@ class Ledger:
             if row.key:
                 job = fingerprint(setup.job_for(row).model_copy(update=stopping))
                 copies[job] += 1
-                found[row.key] = prefix + digest([job, code_digest, copies[job], salt])
+                found[row.key] = prefix + digest([job, code.digest, copies[job], salt])
         return {key: run for key, run in found.items() if run in started}
 
     def forget(self, run_ids: Iterable[str]) -> None:

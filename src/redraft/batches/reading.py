@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 
 from redraft.activities.functions import callable_of
+from redraft.batches.ledgers import Format1Code
 from redraft.client.starting import new_id, slug
 from redraft.core.batch.rows import content_of
 from redraft.core.batch.table import TableRow
@@ -74,8 +75,11 @@ class BatchInput:
         return new_id(anchor.stem if anchor else "batch")
 
     @property
-    def format_1_code_digest(self) -> str:
-        return digest([]) if self._task_queue else self.recipe.format_1_code_digest
+    def format_1_code(self) -> Format1Code:
+        if self._task_queue:
+            return Format1Code(digest([]))
+        edited = max((helper.stat().st_mtime for helper in self.recipe.helpers), default=0)
+        return Format1Code(self.recipe.format_1_code_digest, edited)
 
     def _row(self, index: int) -> TableRow:
         row = TableRow(line=self.table.lines[index])

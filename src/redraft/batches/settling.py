@@ -1,6 +1,5 @@
 """Dealing with what an earlier command left open, before a batch starts again."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 
 from temporalio.client import WorkflowExecution
@@ -8,10 +7,10 @@ from temporalio.service import RPCError
 
 from redraft.batches.setup import BatchSetup
 from redraft.batches.stored import StoredBatch, for_each, latest_executions, read_runs
-from redraft.client.session import Session, is_hosted
+from redraft.client.session import Session
 from redraft.core.batch.rows import RowRun
+from redraft.core.batch.schedule import MAX_CONCURRENCY
 from redraft.core.job import Limits
-from redraft.core.names import batch_of
 from redraft.history.batch import BatchHistory
 
 
@@ -22,38 +21,46 @@ async def terminate(session: Session, id: str, reason: str, run_id: str | None =
 
 
 async def settle(session: Session, setup: BatchSetup, previous: StoredBatch | None) -> dict[str, RowRun]:
-    """End what an earlier command left open, but for the rows that can go on as they are. Returns the rows' runs."""
-    ids, former, started = setup.table.runs, set[str](), set[str]()
+    """End what an earlier command left open, but for the rows that can go on as they are. Returns `read_sources`."""
+    ids = set(setup.table.runs)
+    unended = set[str]()
     if previous:
-        former = set(previous.setup.table.runs)
         if previous.is_running:
             await terminate(session, setup.id, "a later command took the batch over")
             previous.history = await BatchHistory.read(session.client, setup.id)
-        started = previous.history.started
-    listed = await latest_executions(session, former.union(ids))
+        ids.update(previous.setup.table.runs)
+        unended = previous.history.started.difference(previous.history.ended)
+    listed = await latest_executions(session, ids)
 
     async def look_up(id: str) -> None:
         if execution := await session.find(id):
             listed[id] = execution
 
-    await for_each(started.difference(previous.history.ended if previous else ()), look_up)
-    in_the_way = _in_the_way(setup, previous, [each for each in listed.values() if not each.close_time])
-    await for_each(in_the_way, lambda row: terminate(session, row.id, "set aside by a batch", row.run_id))
-    return await read_runs(session, ids, listed, started=started, trusted=former)
+    await for_each(unended, look_up)  # The list may not show these yet.
+    open_rows = {id: execution for id, execution in listed.items() if not execution.close_time}
+    for id in _going_on(setup, previous, open_rows):
+        del open_rows[id]
+    await for_each(open_rows.values(), lambda row: terminate(session, row.id, "set aside by its batch", row.run_id))
+    return await read_sources(session, setup, previous, listed)
 
 
-def _in_the_way(
-    setup: BatchSetup, previous: StoredBatch | None, open_rows: list[WorkflowExecution]
-) -> Iterator[WorkflowExecution]:
+async def read_sources(
+    session: Session, setup: BatchSetup, previous: StoredBatch | None, listed: dict[str, WorkflowExecution]
+) -> dict[str, RowRun]:
+    """The rows' runs and, for rows that have none yet, their seeds. `listed` is what the list has of the runs."""
+    started, trusted = (previous.history.started, set(previous.setup.table.runs)) if previous else (set(), set())
+    runs = await read_runs(session, setup.table.runs, listed, started=started, trusted=trusted)
+    seeds = {row.seed for row in setup.table.rows if row.seed and row.run not in runs}
+    return runs | await read_runs(session, seeds, await latest_executions(session, seeds), started=(), trusted=())
+
+
+def _going_on(setup: BatchSetup, previous: StoredBatch | None, open_rows: dict[str, WorkflowExecution]) -> list[str]:
+    if previous is None or previous.setup.stopping != setup.stopping:
+        return []
+    needs_allowances = setup.options.budget != Limits()
+    may_be_stopping = previous.history.halted and not previous.is_running
+    if needs_allowances or may_be_stopping:
+        return []
     wanted = {row.run for row in setup.rows_to_run}
-    has_same_rules = previous is not None and previous.setup.stopping == setup.stopping
-    may_go_on = has_same_rules and setup.options.budget == Limits()  # Else each row needs a new allowance.
-    if previous and previous.history.halted and not previous.is_running:
-        may_go_on = False  # They may have been asked to stop.
-    for row in open_rows:
-        if setup.id in (row.parent_id, batch_of(row.id)):
-            goes_on = may_go_on and row.id in wanted and row.task_queue == setup.queue
-        else:  # It is another batch's, and nothing may be hosting that.
-            goes_on = row.id not in wanted or not is_hosted(row.task_queue)
-        if not goes_on:
-            yield row
+    fitting = [id for id, row in open_rows.items() if id in wanted and row.task_queue == setup.queue]
+    return fitting[: min(setup.options.concurrency, MAX_CONCURRENCY)]

@@ -12,7 +12,6 @@ from redraft.core.batch.schedule import Options
 from redraft.core.batch.table import BatchTable, TableRow
 from redraft.core.drafts import clip, digest
 from redraft.core.job import Job
-from redraft.core.names import batch_of
 from redraft.core.result import Result
 from redraft.core.template import JobTemplate
 
@@ -26,7 +25,7 @@ class BatchSetup:
     task_queue: str | None = None
     """That of the standing workers. None if a command hosts the work."""
     family: str | None = None
-    """Batches of one family have the same job, and share the runs of equal rows. None keeps its rows to itself."""
+    """Batches of one family have the same job, and copy each other's runs of equal rows. None stands alone."""
 
     @property
     def queue(self) -> str:
@@ -54,14 +53,8 @@ class BatchSetup:
         job = Job.load({key: value for key, value in self.job.fields.items() if key in STOPPING_KEYS})
         return {key: getattr(job, key) for key in STOPPING_KEYS}
 
-    @property
-    def lenders(self) -> list[str]:
-        """The other batches whose runs are among its rows."""
-        owners = {batch_of(run) for run in self.table.runs}
-        return sorted(owner for owner in owners if owner and owner != self.id)
-
     def job_for(self, row: TableRow) -> Job:
-        return Job.load(self.job.fill(row.variables, row.start))
+        return self.job.stored_job(row.variables, row.start)
 
 
 @dataclass
@@ -76,7 +69,7 @@ class BatchState:
         if row.problem:
             return Result(id="", exit="error", error=row.problem)
         if run := self.runs.get(row.run):
-            return run.result.model_copy(update={"bar": self.table.about.bar})  # It may have run under another.
+            return run.result
         return Result(id=row.run)
 
     def result(self) -> BatchResult:

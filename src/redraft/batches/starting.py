@@ -123,7 +123,7 @@ async def _start(
     await for_each(pages, lambda id: start_workflow(session, PAGE_TYPE, id, [pages[id]], setup.queue))
 
     size = count(len(setup.table.rows), "reading" if is_calibration(setup.id) else "row")
-    about = About(title=f"{size}: {setup.table.about.title}", job=setup.family, borrows_from=setup.lenders)
+    about = About(title=f"{size}: {setup.table.about.title}", job=setup.family)
     arguments = [pack(plan), pack(schedule)]
     await start_workflow(
         session, "Batch", setup.id, arguments, setup.queue, about, reopen=True, task_timeout=TASK_TIMEOUT

@@ -15,7 +15,7 @@ import click
 from redraft.cli import options
 from redraft.cli.group import printable, say
 from redraft.cli.printing import print_output, print_table
-from redraft.core.batch import CONCURRENCY
+from redraft.core.batch import BUDGET_SPENT, CONCURRENCY
 from redraft.core.words import count, money
 
 if TYPE_CHECKING:
@@ -92,11 +92,10 @@ def print_ending(result: "BatchResult", as_json: bool) -> None:
     for line in summary(result):
         say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
     say(f"For a report: redraft report {result.id} --out report.html", dim=True)
-    if result.halted or result.status == 1:
-        say(
-            f"To go on, once any cause is fixed: redraft resume {result.id}. Finished rows cost nothing again.",
-            dim=True,
-        )
+    if result.halted == BUDGET_SPENT:
+        say("To go on, repeat the command with a larger budget. Finished rows cost nothing again.", dim=True)
+    elif result.exits["unfinished"] or result.halted or result.status == 1:
+        say(f"To go on, once any cause is fixed: redraft resume {result.id}", dim=True)
 
 
 def _print_detached(result: "BatchResult", as_json: bool) -> None:

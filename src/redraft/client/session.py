@@ -65,9 +65,13 @@ async def get_session() -> "Session":
 
 async def close_sessions(*, finish_calls: bool = False) -> None:
     """Stop every hosted worker. Their unfinished runs stay open."""
-    for opening in list(_sessions.values()):
-        if opening.done() and not opening.cancelled() and not opening.exception():
-            await opening.result().stop_workers(finish_calls=finish_calls)
+    for session in _open_sessions():
+        await session.stop_workers(finish_calls=finish_calls)
+
+
+def _open_sessions() -> list["Session"]:
+    ended = [opening for opening in _sessions.values() if opening.done() and not opening.cancelled()]
+    return [opening.result() for opening in ended if not opening.exception()]
 
 
 class Session:
@@ -145,6 +149,10 @@ class Session:
 
         if retirement := self._retirements.pop(queue, None):
             retirement.cancel()
+        for other in _open_sessions():  # A batch keeps its queue, where an idle worker would refuse its steps.
+            if other is not self and queue in other._retirements:
+                other._retirements.pop(queue).cancel()
+                await other._stop_worker(queue)
         if queue in self._workers and not self._workers[queue][2].done():
             return
         plugin = HostPlugin(self.settings, self._claims)

@@ -45,8 +45,6 @@ class About(Record):
     keys: dict[str, str] = Field(default_factory=dict)
     code: dict[str, str] = Field(default_factory=dict)
     """With `keys`, a digest of each part of work that was given an ID, so that a change can be named."""
-    borrows_from: list[str] = Field(default_factory=list)
-    """The other batches whose runs a batch has among its rows."""
 
     @classmethod
     async def of(cls, execution: WorkflowExecution) -> Self:

@@ -22,6 +22,8 @@ PATCH_FROM_CHARS = 2000
 def due_exit(state: State) -> Exit | None:
     """The exit that fires now, if any, in order of precedence."""
     job, limits = state.job, state.job.limits
+    if state.copied_exit:
+        return state.copied_exit
     if job.review and (state.decision or state.error):
         return state.decision or "error"  # Under review, a draft has not passed until a person says so.
     may_end = not (state.asked or state.replacement is not None or state.unfinished) or state.decision is not None

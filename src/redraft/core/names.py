@@ -31,6 +31,6 @@ def page_prefix(batch_id: str) -> str:
 
 
 def batch_of(id: str) -> str | None:
-    """The batch or calibration that started this row, reading or page."""
+    """The batch or calibration that owns this row, reading or page."""
     found = _PART_OF_A_BATCH.match(id)
     return found[1] if found else None

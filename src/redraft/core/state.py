@@ -44,8 +44,12 @@ class State(Record):
     searchable: bool = False
     is_row: bool = False
     """The result goes into a batch's history too, so it leaves out a long draft."""
+    copied_exit: Exit | None = None
+    """This run is a copy of one that has finished, and ends at once in the same way."""
     previous_run: str | None = None
     """The execution that holds the history of earlier rounds."""
+    previous_id: str | None = None
+    """The ID of that execution, if this run began as a copy of another."""
 
     @classmethod
     def of_input(cls, job: Any, fields: dict[str, Any]) -> "State":

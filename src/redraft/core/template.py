@@ -56,6 +56,10 @@ class JobTemplate(Record):
     def job(self, values: Mapping[str, str] | None = None, start: Draft = None) -> Job:
         return Job.parse(self.fill(values, start))
 
+    def stored_job(self, values: Mapping[str, str], start: Draft = None) -> Job:
+        """For values that were found to make a valid job when they were stored."""
+        return Job.load(self.fill(values, start))
+
     @property
     def _names_python_code(self) -> bool:
         """Only functions can read the variables, so other jobs do not carry them."""

@@ -33,6 +33,8 @@ class History:
         self.id = id
         self._converter = converter
         self._namespace = namespace
+        self._workflow_id = id
+        """Of the events being read. A run that began as a copy has the events of its original too."""
         self._workflow_type = ""
         self._activities: dict[int, Any] = {}
 
@@ -52,6 +54,7 @@ class History:
         kind = field.removesuffix("_event_attributes")
         facts: Any = getattr(event, field, None)
         if kind == "workflow_execution_started":
+            self._workflow_id = facts.workflow_id or self.id
             self._workflow_type = facts.workflow_type.name
             self._activities.clear()
         elif kind == "activity_task_scheduled":
@@ -63,7 +66,7 @@ class History:
 
     async def _value(self, payload: Payload, workflow_id: str | None = None) -> Any:
         """A payload of this workflow, or of its child with this ID."""
-        return await decode(self._converter_for(workflow_id or self.id), payload)
+        return await decode(self._converter_for(workflow_id or self._workflow_id), payload)
 
     async def _arguments(self, started: Any) -> list[Any]:
         return [await self._value(payload) for payload in started.input.payloads]
@@ -71,7 +74,7 @@ class History:
     async def _message(self, failure: Failure) -> str:
         copy = Failure()
         copy.CopyFrom(failure)  # Decoding changes it in place.
-        error = await self._converter_for(self.id).decode_failure(copy)
+        error = await self._converter_for(self._workflow_id).decode_failure(copy)
         return str(getattr(error, "message", error))
 
     def _activity_name(self, scheduled_event_id: int) -> str:
@@ -81,7 +84,7 @@ class History:
         scheduled = self._activities[scheduled_event_id]
         context: SerializationContext = ActivitySerializationContext(
             namespace=self._namespace,
-            workflow_id=self.id,
+            workflow_id=self._workflow_id,
             workflow_type=self._workflow_type,
             activity_id=scheduled.activity_id,
             activity_type=scheduled.activity_type.name,
@@ -132,26 +135,23 @@ async def _earlier_events(client: Client, id: str, started: HistoryEvent) -> Asy
     That loses little, since each execution was handed the scores and the best draft.
     """
     payloads = started.workflow_execution_started_event_attributes.input.payloads
-    arguments = [await History.on(client, id)._value(payload) for payload in payloads[1:2]]
-    run_ids = []
+    state = await History.on(client, id)._value(payloads[1]) if len(payloads) > 1 else None
+    executions = []
     try:
-        while previous := _previous_run(arguments):
-            arguments = (await arguments_of(client, id, previous))[1:2]
-            run_ids.append(previous)
+        while isinstance(state, dict) and (run_id := state.get("previous_run")):
+            id = state.get("previous_id") or id
+            _, state, *_ = *await arguments_of(client, id, run_id), None, None
+            executions.append(client.get_workflow_handle(id, run_id=run_id))
     except RPCError as error:
         _raise_if_passing(error)
-    for run_id in reversed(run_ids):
+    for execution in reversed(executions):
         try:
-            history = await client.get_workflow_handle(id, run_id=run_id).fetch_history()
+            history = await execution.fetch_history()
         except RPCError as error:
             _raise_if_passing(error)
             continue
         for event in history.events:
             yield event
-
-
-def _previous_run(states: list[Any]) -> str | None:
-    return next((state.get("previous_run") for state in states if isinstance(state, dict)), None)
 
 
 def _raise_if_passing(error: RPCError) -> None:

@@ -42,7 +42,7 @@ def table_pages(table: BatchTable) -> list[bytes]:
     with gzip.GzipFile(fileobj=buffer, mode="wb", compresslevel=1, mtime=0) as file:
         file.write(table.model_dump_json(exclude_defaults=True, exclude={"rows"}).encode())
         for row in table.rows:
-            file.write(b"\n" + row.model_dump_json(exclude_defaults=True).encode())
+            file.write(b"\n" + json.dumps(row.model_dump(exclude_defaults=True)).encode())
     data = buffer.getvalue()
     return [data[start : start + PAGE_BYTES] for start in range(0, len(data), PAGE_BYTES)]
 

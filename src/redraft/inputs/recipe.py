@@ -166,6 +166,12 @@ class Recipe:
             digests |= function_digests(name, target)
         return digests
 
+    @property
+    def helpers(self) -> set[Path]:
+        """The files that the job does not name, but that its code imports."""
+        named = {file for files in self.code_files.values() for file in files}
+        return {file for name in self.code_files for file in self._sources(name)} - named
+
     def _sources(self, name: str) -> Iterable[Path]:
         files = self.code_files[name]
         return files if name in self.code.commands else with_helpers(files[0])

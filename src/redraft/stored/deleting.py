@@ -13,7 +13,6 @@ from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
 from temporalio.client import WorkflowExecution
 from temporalio.service import RPCError, RPCStatusCode
 
-from redraft.batches.assigning import LATEST_BATCHES, load_previous
 from redraft.batches.handle import BatchHandle, RowsHandle
 from redraft.batches.ledgers import Ledger
 from redraft.batches.settling import terminate
@@ -22,7 +21,6 @@ from redraft.batches.stored import for_each
 from redraft.client import records
 from redraft.client.handle import OURS, Handle, list_executions
 from redraft.client.session import Session, get_session
-from redraft.client.starting import About
 from redraft.core.names import PAGE_TYPE, batch_of
 from redraft.stored.opening import open_handle
 
@@ -47,7 +45,7 @@ async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
             await terminate(session, id, "it is being deleted")  # Or it would go on starting rows.
         for handle in handles:
             doomed[handle.id] = await handle.executions()
-        executions = await _without_shared_rows(session, doomed, batches)
+        executions = list({each.run_id: each for own in doomed.values() for each in own}.values())
         await _erase(session, executions)
         _forget([*doomed, *(execution.id for execution in executions)], batches)
     return list(doomed)
@@ -76,27 +74,6 @@ async def _finished_before(
 
 def _ended_before(execution: WorkflowExecution, cutoff: float) -> bool:
     return execution.close_time is not None and execution.close_time.timestamp() < cutoff
-
-
-async def _without_shared_rows(
-    session: Session, doomed: dict[str, list[WorkflowExecution]], batches: set[str]
-) -> list[WorkflowExecution]:
-    """A batch takes its rows with it, but for those that belong to a batch that stays."""
-    executions = {execution.run_id: execution for own in doomed.values() for execution in own}
-    owners = {batch_of(execution.id) for id in batches for execution in doomed[id]}
-    staying = {each.id: each for each in await list_executions(session, LATEST_BATCHES)} if batches else {}
-    keepers = {id for id in staying if id in owners} | {ledger.about.id for ledger in Ledger.all()}
-    keepers -= batches
-    shared = set()
-    for id, batch in staying.items():
-        borrows = owners.intersection((await About.of(batch)).borrows_from)
-        if id not in batches and borrows and (stored := await load_previous(session, id)):
-            shared.update(stored.setup.table.runs)
-    return [
-        execution
-        for execution in executions.values()
-        if execution.id in doomed or not (execution.id in shared or batch_of(execution.id) in keepers)
-    ]
 
 
 def _forget(ids: list[str], batches: set[str]) -> None:

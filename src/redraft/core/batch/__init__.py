@@ -2,3 +2,4 @@
 
 CONCURRENCY = 16
 """Rows open at once, unless the user says otherwise."""
+BUDGET_SPENT = "the batch's budget is spent"

@@ -47,9 +47,9 @@ class Budget(Record):
         is_trusted = len(self.allowances) <= self.measured_rows
         return is_trusted and all(self._free(unit) >= self._share(unit) + self._margin(unit) for unit in self.left)
 
-    def allow(self, position: int) -> None:
+    def allow(self, position: int, *, nothing: bool = False) -> None:
         if self.left:
-            self.allowances[position] = {unit: self._allowance(unit) for unit in self.left}
+            self.allowances[position] = {unit: 0 if nothing else self._allowance(unit) for unit in self.left}
 
     def limits_for(self, position: int, own: Limits, spent: Usage) -> Limits:
         """The row's own limits, lowered to its allowance on top of what it has spent."""

@@ -17,7 +17,7 @@ class FoundRun(Record):
     run: RowRun | None = None
     """Without its drafts and verdicts. None if there is no such run."""
     state: dict[str, Any] | None = None
-    """For a run that has ended, the state to go on from, without its job."""
+    """The state to go on from, without its job. None if the run's job was invalid."""
 
 
 class EndedRuns(Record):

@@ -1,6 +1,7 @@
 """From a batch's table and what its runs have done so far to the rows that are left to run."""
 
 from collections.abc import Mapping
+from enum import IntEnum, auto
 
 from redraft.core.batch.budget import Amounts, Budget
 from redraft.core.batch.queue import RowQueue
@@ -10,30 +11,62 @@ from redraft.core.batch.schedule import Options, Schedule
 from redraft.core.batch.table import BatchTable
 from redraft.core.job import Job
 from redraft.core.result import Result
+from redraft.core.score import reaches_bar
 from redraft.core.usage import Usage
+
+
+class Stage(IntEnum):
+    """How far a row has come, in the order in which rows go."""
+
+    OPEN = auto()
+    FREE = auto()
+    """It only has to be copied, or to be declared a pass under a lower bar."""
+    BEGUN = auto()
+    NEW = auto()
+    FAILED = auto()
+    """Last, or rows that always fail could bar the way."""
 
 
 def make_schedule(
     table: BatchTable, options: Options, job: Job, runs: Mapping[str, RowRun], largest_call: Amounts
 ) -> tuple[list[Row], Schedule]:
-    """Rows that have begun go first. Those that failed before go last, or they could bar the way."""
-    wanted = {row.run for row in table.rows[: options.limit]}
+    """`runs` has those of the rows' runs and seeds that exist."""
+    within_limit = {row.run for row in table.rows[: options.limit]}
     progress = Progress(total=len(table.runs), bad_rows=sum(1 for row in table.rows if row.problem))
     budget = Budget.of(options.budget, largest_call)
-    begun, new, failed = list[Row](), list[Row](), list[Row]()
+    stages: dict[Stage, list[Row]] = {stage: [] for stage in Stage}
     for id, source in {row.run: row for row in table.rows if row.run}.items():
-        run = runs.get(id)
+        own = runs.get(id)
+        run = own or runs.get(source.seed or "")
         if run:
             budget.charge(run.result.usage, Usage(), is_typical=run.result.exit not in (None, "error"))
-        if id not in wanted or (run and is_finished(run, job)):
-            progress.add(run.result if run else Result(id=id))
+        stage = _stage(run, job, is_own=own is not None)
+        is_free_copy = stage == Stage.FREE and own is None
+        if stage is None or not (id in within_limit or is_free_copy):
+            progress.add(own.result if own else Result(id=id))
             continue
         row = Row(run=id, variables=source.variables, start=source.start)
-        if run is None:
-            new.append(row)
-        else:
+        if run:
             row.spent = run.result.usage
-            (failed if run.result.exit == "error" else begun).append(row)
-    rows = begun + new + failed
-    queue = RowQueue(rows=len(rows), first_retry=len(rows) - len(failed))
-    return rows, Schedule(queue=queue, budget=budget, progress=progress)
+            row.seed = None if own else source.seed
+        stages[stage].append(row)
+    rows = [row for stage in Stage for row in stages[stage]]
+    first_paid = len(stages[Stage.OPEN]) + len(stages[Stage.FREE])
+    queue = RowQueue(rows=len(rows), first_paid=first_paid, first_retry=len(rows) - len(stages[Stage.FAILED]))
+    schedule = Schedule(queue=queue, budget=budget, progress=progress)
+    for row in stages[Stage.OPEN]:
+        schedule.open[schedule.start_row()] = row.run
+    return rows, schedule
+
+
+def _stage(run: RowRun | None, job: Job, *, is_own: bool) -> Stage | None:
+    """None if there is nothing to do."""
+    if run is None:
+        return Stage.NEW
+    if is_own and run.ended is None:
+        return Stage.OPEN
+    if is_finished(run, job):
+        return None if is_own else Stage.FREE
+    if reaches_bar(job, run.result.score):
+        return Stage.FREE
+    return Stage.FAILED if run.result.exit == "error" else Stage.BEGUN

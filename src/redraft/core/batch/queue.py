@@ -17,6 +17,8 @@ class RowQueue(Record):
 
     rows: int
     first_retry: int
+    first_paid: int = 0
+    """The rows before this one are expected to end without a call, so they need no budget."""
     next: int = 0
     probed: list[int] = Field(default_factory=list)
     """Positions beyond `next` that have been taken."""
@@ -28,6 +30,10 @@ class RowQueue(Record):
     @property
     def is_empty(self) -> bool:
         return self.next == self.rows and not self.returned
+
+    @property
+    def next_is_free(self) -> bool:
+        return self.next < self.first_paid
 
     @property
     def has_given_up(self) -> bool:
@@ -44,7 +50,7 @@ class RowQueue(Record):
         if self._is_in_doubt:
             position = self._next_probe()
             self.probes += 1
-        elif self.returned:
+        elif self.returned and not self.next_is_free:
             return self.returned.pop()
         else:
             position = self.next
@@ -66,7 +72,7 @@ class RowQueue(Record):
 
     @property
     def _is_in_doubt(self) -> bool:
-        return self.errors_to_spare <= 0 and self.next < self.first_retry
+        return self.errors_to_spare <= 0 and self.first_paid <= self.next < self.first_retry
 
     def _next_probe(self) -> int:
         """From the end of the file towards its start."""

@@ -23,7 +23,8 @@ class Row(Record):
     variables: dict[str, str] = Field(default_factory=dict)
     start: Draft = None
     spent: Usage | None = None
-    """What its run had spent when the batch was planned. None if it had no run."""
+    """What its run, or else its seed, had spent when the batch was planned. None if it had neither."""
+    seed: str | None = None
 
 
 class RowRun(Record):
@@ -61,9 +62,11 @@ def is_finished(run: RowRun, job: Job) -> bool:
     return False
 
 
-def ran_out_of_allowance(result: Result[Any], own: Limits) -> bool:
-    """Whether the batch's budget ended the run, and not the job's own limits."""
-    return result.exit == "budget" and not result.usage.exhausts(own)
+def must_go_on(result: Result[Any], job: Job) -> bool:
+    """Whether a run that has just ended did so on the batch's budget, or on a lower bar than its job's."""
+    if result.exit == "cleared_bar":
+        return not reaches_bar(job, result.score)
+    return result.exit == "budget" and not result.usage.exhausts(job.limits)
 
 
 def _is_raised(before: float | None, now: float | None) -> bool:

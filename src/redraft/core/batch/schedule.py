@@ -4,12 +4,12 @@ from typing import Any
 
 from pydantic import Field
 
-from redraft.core.batch import CONCURRENCY
+from redraft.core.batch import BUDGET_SPENT, CONCURRENCY
 from redraft.core.batch.budget import Budget
 from redraft.core.batch.queue import RowQueue
 from redraft.core.batch.result import Progress
-from redraft.core.batch.rows import Row, ran_out_of_allowance
-from redraft.core.job import Limits
+from redraft.core.batch.rows import Row, must_go_on
+from redraft.core.job import Job, Limits
 from redraft.core.result import Result
 from redraft.core.schema import Record
 from redraft.core.template import JobTemplate
@@ -57,7 +57,8 @@ class Schedule(Record):
 
     @property
     def can_start(self) -> bool:
-        return not self.stopped and self.budget.has_room and self.queue.can_take(len(self.open))
+        is_affordable = self.queue.next_is_free or self.budget.has_room
+        return not self.stopped and is_affordable and self.queue.can_take(len(self.open))
 
     @property
     def is_over(self) -> bool:
@@ -72,27 +73,28 @@ class Schedule(Record):
             return "a person stopped the batch"
         if self.queue.has_given_up:
             return f"rows from all over the input failed: {self.error}"
-        return "the batch's budget is spent"
+        return BUDGET_SPENT
 
     def start_row(self) -> int:
+        is_free = self.queue.next_is_free
         position = self.queue.take()
         self.open[position] = None
-        self.budget.allow(position)
+        self.budget.allow(position, nothing=is_free)
         return position
 
     def spent_on(self, position: int, row: Row) -> Usage | None:
         """None if the row is not known to have a run."""
         return self.counted.get(position, row.spent)
 
-    def end_row(self, position: int, row: Row, result: Result[Any], own: Limits) -> None:
-        """`own` are the job's limits, before the budget lowered them."""
+    def end_row(self, position: int, row: Row, result: Result[Any], job: Job) -> None:
+        """`job` has its own limits, and not those that the budget lowered."""
         failed = result.exit == "error"
         self.budget.release(position)
         self.budget.charge(result.usage, self.spent_on(position, row) or Usage(), is_typical=not failed)
         self.queue.record(position, failed=failed)
         self.error = result.error or self.error
         del self.open[position]
-        if ran_out_of_allowance(result, own):
+        if must_go_on(result, job):
             self.counted[position] = result.usage
             self.queue.put_back(position)
         else:

@@ -20,6 +20,8 @@ class TableRow(Record):
     key: str = ""
     """Made from what the row asks for, and not from its place, which edits to the file would move."""
     run: str = ""
+    seed: str | None = None
+    """The run of an equal row in another batch. Its own run begins as a copy of that."""
 
 
 class BatchTable(Record):
@@ -27,7 +29,7 @@ class BatchTable(Record):
     """Without rows."""
     rows: list[TableRow] = Field(default_factory=list)
     former_runs: dict[str, str] = Field(default_factory=dict)
-    """Of rows that have been removed, by key, in case they come back."""
+    """Of rows that have been removed, by key, in case they come back. An ID that the key itself gives is left out."""
     is_fresh: bool = False
     """The rows were given new runs on purpose."""
     details: dict[str, Any] = Field(default_factory=dict)
@@ -36,6 +38,11 @@ class BatchTable(Record):
     @property
     def runs(self) -> list[str]:
         return list(dict.fromkeys(row.run for row in self.rows if row.run))
+
+    @property
+    def seeds(self) -> dict[str, str]:
+        """By key."""
+        return {row.key: row.seed for row in self.rows if row.seed}
 
     @property
     def runs_by_key(self) -> dict[str, str]:

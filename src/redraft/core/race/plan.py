@@ -107,7 +107,7 @@ class RacePlan(Input):
 
     def job_for(self, case: RaceCase, model: str, *, alone: bool = False) -> Job:
         """The job as `--model` would make it. A model `alone` writes once, or edits a given draft once."""
-        job = Job.load(self._template.fill(case.texts))
+        job = self._template.stored_job(case.texts)
         roles = {"writer": model, "editor": model, "judge": job.models.judge or [model]}
         rounds = min(job.max_rounds, 1 if job.start else 0) if alone else job.max_rounds
         return job.model_copy(update={"models": job.models.model_copy(update=roles), "max_rounds": rounds})
