@@ -1,22 +1,23 @@
 """Writing and editing: by a model, or by the user's own function."""
 
+import asyncio
 import inspect
 from collections.abc import Iterator
-from dataclasses import replace
 
 from redraft.activities import prompts, small_prompts
 from redraft.activities.durable import LimitedRetryError
-from redraft.activities.functions import call_function, describe_crash, output_of
+from redraft.activities.functions import call_function, describe_crash, output_of, takes
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape, plain
 from redraft.core.checks import describe_checks
 from redraft.core.drafts import Draft, as_text, within_limit
+from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job
-from redraft.core.patch import apply_patch
-from redraft.core.replies import read_json, read_text
-from redraft.core.screening import new_placeholder, new_slot
+from redraft.core.patch import NO_EDITS, apply_patch
+from redraft.core.replies import read_cut, read_json, read_tagged, read_text
+from redraft.core.screening import new_slot
 from redraft.core.steps import Outcome, Step
 
 
@@ -24,17 +25,17 @@ async def make_draft(step: Step, kit: Toolkit) -> Outcome:
     role = "editor" if step.kind == "edit" else "writer"
     shape = Shape.of(step.job, kit.code, step.draft)
     function = getattr(step.job.functions, role)
-    draft = await (_by_function(function, step, shape, kit) if function else _by_model(role, step, shape, kit))
+    made = await (_by_function(function, step, shape, kit) if function else _by_model(role, step, shape, kit))
     try:
-        within_limit(draft)
-    except ValueError as error:  # Not asked again: the next reply would be as large, and as dear.
+        within_limit(made.draft)
+    except ValueError as error:  # Not asked again: the next reply would be as large, and as expensive.
         raise RedraftError(f"the {role}'s draft {error}") from None
-    if step.kind == "edit" and (placeholder := new_placeholder(as_text(step.draft), as_text(draft))):
-        raise UnusableReplyError(f'the edit put a placeholder, "{placeholder}", in place of content')
-    return Outcome(draft=draft)
+    if step.kind == "edit":
+        await asyncio.to_thread(guard_edit, step, made, is_compared=_compares_with_start(step.job, kit))
+    return Outcome(draft=made.draft)
 
 
-async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Draft:
+async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Edit:
     job = step.job
     route = route_to(getattr(job.models, role), kit.settings)
     patch = step.patch and not route.endpoint.small and not shape.schema
@@ -43,23 +44,42 @@ async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Draft:
     if route.endpoint.small:
         prompt = small_prompts.drafting_prompt(step, checks, prompt)
     reply = await kit.caller.call(route, prompt, kit.meter)
+    # Asked for JSON, a model that has been shown a draft in tags may still answer in them.
+    tag = prompts.reply_tag(step)
+    is_json = reply.lstrip().startswith("{") or f"<{tag}>" not in reply
     if shape.schema:
-        return shape.from_reply(read_json(reply))
-    if not patch:
-        is_code = not job.checks.draft_file.endswith((".txt", ".md"))
-        draft = read_text(reply, keep_fence=not is_code and _wants_fence(step, prompt.stable), code_only=is_code)
-        # A small editor "mends" a must with a blank, and a small judge then passes it.
-        if route.endpoint.small and job.has_model_judge and step.draft and (slot := new_slot(prompt.stable, draft)):
-            raise UnusableReplyError(f"the edit left a blank, {slot}, to be filled in")
-        return draft
-    if not (draft := apply_patch(step.draft, read_json(reply))).strip():
+        return Edit(shape.from_reply(read_json(reply if is_json else read_tagged(reply, tag) or "")))
+    if patch and is_json:
+        return await asyncio.to_thread(_patched, step.draft, reply)
+    made = await _text_in(reply, step)
+    # A small editor "fixes" a must with a blank, and a small judge then passes it.
+    may_fool_judge = route.endpoint.small and job.has_model_judge and step.kind == "edit"
+    if may_fool_judge and (slot := new_slot(prompt.stable, made.draft)):
+        raise UnusableReplyError(f"the edit left a blank, {slot}, to be filled in")
+    return made
+
+
+def _patched(draft: str, reply: str) -> Edit:
+    if "{" not in reply:
+        raise UnusableReplyError(NO_EDITS)
+    patch = read_json(reply)
+    if not (patched := apply_patch(draft, patch)).strip():
         raise UnusableReplyError("the edits left the draft empty")
-    return draft
+    return Edit(patched, how="patch", cut=str(patch.get("cut") or ""))
 
 
-async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Draft:
+async def _text_in(reply: str, step: Step) -> Edit:
+    shown = as_text(step.draft) if step.kind == "edit" else ""
+    tag, file = prompts.reply_tag(step), step.job.checks.draft_file
+    text = await asyncio.to_thread(read_text, reply, tag, shown=shown, file=file, keep_fence=_wants_fence(step))
+    return Edit(text, cut=read_cut(reply, text))
+
+
+async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Edit:
     job, brief = step.job, step.brief
-    prompt = replace(prompts.drafting_prompt(step, _requirements(job, kit), None, patch=False), system="").text.strip()
+    is_agent = not callable(kit.code.objects[name])
+    in_tags = is_agent and not job.drafts_are_values
+    prompt = prompts.function_prompt(step, _requirements(job, kit), in_tags=in_tags)
     offered = {"prompt": prompt, "task": job.task, "round": step.round, "variables": job.variables}
     offered["feedback"] = "\n".join(line for line in (*brief.notes, *brief.unmet, brief.feedback) if line)
     main = prompt
@@ -69,10 +89,18 @@ async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Dra
         value = await call_function(kit.code, name, main, offered, kit.settings.call_seconds)
     except Exception as error:
         raise LimitedRetryError(f"{name} raised {describe_crash(error)}") from None
-    draft = plain(output_of(value, kit.meter))
+    draft: Draft = plain(output_of(value, kit.meter))
     if isinstance(draft, str) and not draft.strip():
         raise UnusableReplyError(f"{name} returned empty text")
-    return shape.checked(draft)
+    if isinstance(draft, str) and in_tags:
+        return await _text_in(draft, step)
+    return Edit(shape.checked(draft), how="rewrite" if is_agent else "function")
+
+
+def _compares_with_start(job: Job, kit: Toolkit) -> bool:
+    """Whether a judge or a check will hold the draft against the original."""
+    has_judge = job.has_model_judge or job.functions.judge is not None
+    return has_judge or any(takes(kit.code, check.function, "start") for check in job.checks.python)
 
 
 def _requirements(job: Job, kit: Toolkit) -> Iterator[str]:
@@ -89,7 +117,9 @@ def _requirements(job: Job, kit: Toolkit) -> Iterator[str]:
     yield from (f"as the file {job.checks.draft_file}, passes `{line}`" for line in job.checks.command)
 
 
-def _wants_fence(step: Step, instructions: str) -> bool:
-    """Whether a code fence around the whole reply belongs to the draft."""
-    asked = any(hint in instructions.lower() for hint in ("```", "code block", "code fence"))
-    return asked or as_text(step.draft).lstrip().startswith("```")
+def _wants_fence(step: Step) -> bool:
+    """Whether a code fence around the whole of an untagged reply belongs to the draft."""
+    job = step.job
+    wishes = as_text([job.task, job.musts, job.checks.contains, job.checks.matches]).lower()
+    is_asked_for = any(hint in wishes for hint in ("```", "code block", "code fence"))
+    return is_asked_for or as_text(step.draft).lstrip().startswith("```")

@@ -1,18 +1,19 @@
 """Evaluating a draft: the checks, and then one reading by the judge."""
 
 import asyncio
+from copy import deepcopy
 from typing import Any
 
 from redraft.activities import prompts, small_prompts
 from redraft.activities.commands import run_command
 from redraft.activities.durable import LimitedRetryError
-from redraft.activities.functions import call_function, describe_crash, number_and_reason
+from redraft.activities.functions import call_function, describe_crash, number_and_reason, takes
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
 from redraft.core import screening
 from redraft.core.checks import found, run_checks
-from redraft.core.drafts import as_text, clip
+from redraft.core.drafts import Draft, as_text, clip
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import PythonCheck
 from redraft.core.replies import read_vote
@@ -79,8 +80,13 @@ async def _ask_function(name: str, step: Step, kit: Toolkit) -> tuple[float, str
 
 
 async def _call_on_draft(name: str, step: Step, kit: Toolkit, seconds: float) -> Any:
-    draft = Shape.of(step.job, kit.code).typed(step.draft)
-    offered = {"draft": draft, "task": step.job.task, "round": step.round, "variables": step.job.variables}
+    job, shape = step.job, Shape.of(step.job, kit.code)
+    draft = shape.typed(step.draft)
+    offered = {"draft": draft, "task": job.task, "round": step.round, "variables": job.variables}
+    if takes(kit.code, name, "start"):
+        # An original that does not fit the type, which may be why it is being edited, stays plain JSON.
+        fits = job.start is not None and not shape.problem(job.start)
+        offered["start"] = shape.typed(job.start) if fits else deepcopy(job.start)
     return await call_function(kit.code, name, draft, offered, seconds)
 
 
@@ -88,10 +94,18 @@ async def _ask_model(step: Step, kit: Toolkit) -> Vote:
     route = route_to(step.job.models.panel[step.seat], kit.settings)
     draft = screening.without_remarks(step.draft) if step.without_remarks else step.draft
     criteria = [criterion for criterion in step.job.criteria if criterion.key in step.criteria]
+    changes = await _changes(step, draft)
     if route.endpoint.small:
         asked = criteria[0]._replace(key="must" if criteria[0].is_must else "quality")
-        vote = read_vote(
-            await kit.caller.call(route, small_prompts.judge_prompt(step, draft, asked), kit.meter), [asked]
-        )
-        return Vote(marks={criteria[0].key: vote.marks[asked.key]})
-    return read_vote(await kit.caller.call(route, prompts.judge_prompt(step, draft, criteria), kit.meter), criteria)
+        reply = await kit.caller.call(route, small_prompts.judge_prompt(step, draft, asked, changes), kit.meter)
+        return Vote(marks={criteria[0].key: read_vote(reply, [asked]).marks[asked.key]})
+    reply = await kit.caller.call(route, prompts.judge_prompt(step, draft, criteria, changes), kit.meter)
+    return read_vote(reply, criteria)
+
+
+async def _changes(step: Step, draft: Draft) -> str:
+    """How the draft differs from the user's original, whose own remarks to the judge are left out."""
+    original = step.job.start
+    if original in (None, "", step.draft):
+        return ""
+    return await asyncio.to_thread(lambda: prompts.changes_since(screening.without_remarks(original), draft))

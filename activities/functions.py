@@ -24,6 +24,13 @@ def callable_of(target: Any) -> Any:
     return target if callable(target) else getattr(target, "run", None)
 
 
+def takes(code: Code, name: str, parameter: str) -> bool:
+    """Whether the function asks for a value by this name."""
+    with suppress(ValueError):  # Some built-ins have no signature.
+        return parameter in inspect.signature(callable_of(code.objects[name])).parameters
+    return False
+
+
 async def call_function(code: Code, name: str, main: Any, offered: Mapping[str, Any], seconds: float) -> Any:
     """Call with each offered value that a parameter names. A first parameter that names none gets `main`."""
     function = callable_of(code.objects[name])

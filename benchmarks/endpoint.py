@@ -5,6 +5,7 @@ It runs in its own process and speaks just enough HTTP, so that it takes little 
 
 import asyncio
 import json
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -19,6 +20,7 @@ from benchmarks.script import Script, version_in
 from benchmarks.systems.common import MODEL, ROUNDS
 
 SHORT_WORDS = 85
+TAG = re.compile(r"<(draft-[0-9a-f]{8})>")
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,8 @@ class Server:
         prompt = "".join(_text(message["content"]) for message in request["messages"])
         form, version = request.get("response_format"), version_in(prompt)
         text = self.script.answer(version, form)
+        if form is None and (tag := TAG.search(prompt)):  # Only redraft asks for tags, and pays for them.
+            text = f"<{tag[1]}>\n{text}\n</{tag[1]}>"
         schema = len(json.dumps(form["json_schema"], separators=(",", ":"))) if form and "json_schema" in form else 0
         sent = len(prompt) + schema
         self.counts.update(calls=1, sent=sent, schema=schema, received=len(text))

@@ -69,6 +69,8 @@ class Script:
                 return FEEDBACK.format(version=version)
             case "edits":
                 return self.edits[version]
+            case "cut":
+                return ""
             case "revised":
                 return self.drafts[version + 1]
         raise ValueError(f"the script has no value for {path}")

@@ -93,9 +93,9 @@ def test_drafts_that_fail_a_check_skip_the_judge_and_rank_by_closeness(endpoint)
     [
         Reply("Cut of", finish_reason="length"),
         "",
-        "<think>Hmm",
+        Reply("<think>Hmm", tagged=False),
         "Half \ud83d",
-        "I'm sorry, but I can't help with that.",
+        Reply("<declined>Non.</declined>", tagged=False),
         "Lisbon! [rest of the text unchanged]",
         "Draft 1 by the writer.",
     ],
@@ -146,9 +146,9 @@ def test_a_finished_run_goes_on_from_its_best_draft_without_scoring_it_again(end
 
 def test_a_long_draft_is_patched_and_a_failed_patch_falls_back_to_a_rewrite(endpoint):
     good, bad = ({"edits": [{"find": find, "replace": "7th"}]} for find in ("number 7 ", "is here"))
-    endpoint.editor, endpoint.judge = [good, bad, "Rewritten."], [1, 2, 5]
+    endpoint.editor, endpoint.judge = [good, bad, LONG.upper()], [1, 2, 5]
     result = redraft.refine(**VIVID, start=LONG)
-    assert [round.draft for round in result.rounds] == [LONG, LONG.replace("number 7 ", "7th"), "Rewritten."]
+    assert [round.draft for round in result.rounds] == [LONG, LONG.replace("number 7 ", "7th"), LONG.upper()]
     assert [bool(request.schema) for request in endpoint.calls("editor")] == [True, True, False]
 
 
@@ -231,7 +231,7 @@ def test_a_run_opens_after_its_first_execution_has_expired(endpoint):
 
 
 def test_a_contentless_draft_never_passes(endpoint):
-    result = redraft.refine(start="Here is the pitch:", musts=["m"], max_rounds=0)
+    result = redraft.refine(start="...", musts=["m"], max_rounds=0)
     assert (result.exit, result.score, endpoint.requests) == ("max_rounds", None, [])
 
 

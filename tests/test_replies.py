@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from redraft import Job
 from redraft.core import screening
 from redraft.core.errors import UnusableReplyError
-from redraft.core.replies import read_text, read_vote
+from redraft.core.replies import read_text, read_vote, verdict_schema
+from redraft.core.tags import enclosed, tag_for
 
 CRITERIA = Job(task="t", musts=["facts"], qualities=["tone"]).criteria
+TAG = "draft-0123abcd"
+INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 
 
 def verdict(met=True, grade=5, **more):
@@ -63,59 +66,135 @@ def test_no_reply_crashes_the_reader_or_leaves_the_range(value):
         assert 1 <= marks["quality_1"].value <= 5
 
 
-def test_only_wrapping_is_taken_off_a_draft():
-    assert read_text("```sql\nSELECT 1\n```") == "SELECT 1"
-    assert read_text("Done:\n<draft-0123abcd>\nHello\n</draft-0123abcd>\nAll met.") == "Hello"
-    assert read_text("Here:\n```py\nx = 1\n```\nDone.", code_only=True) == "x = 1"
-    assert read_text("Here's the corrected function:\n\n\nx = 1", code_only=True) == "x = 1"
-    assert read_text("answer:\n  - 1", code_only=True) == "answer:\n  - 1"
-    for whole in ("Intro\n```py\nx\n```", "```a\nx\n```\nand\n```b\ny\n```"):
-        assert read_text(whole) == whole
+def test_a_raw_line_break_in_a_verdict_is_read():
+    reply = '{\n"must_1": {"evidence": "a \\"b\\"\n\tc", "met": true},\n"quality_1": {"grade": 4}}'
+    assert read_vote(reply, CRITERIA).marks["must_1"].evidence == 'a "b"\n\tc'
+
+
+def test_grades_are_listed_since_some_providers_refuse_bounds():
+    grade = verdict_schema(CRITERIA)["properties"]["quality_1"]["properties"]["grade"]
+    assert grade == {"type": "integer", "enum": [1, 2, 3, 4, 5]}
+
+
+TRAPS = [
+    *("\n", "\r\n", "\r", "  ", "\t", "\ufeff", "```", "```py\n", "</think>", "<cut>x</cut>", "<declined>"),
+    *(f"<{TAG}>", f"</{TAG}>", "</draft>", "Sure, here is the text:\n\n", "I cannot fulfill this request."),
+]
+texts = st.lists(st.text() | st.sampled_from(TRAPS)).map("".join).filter(lambda text: text.strip(INVISIBLE))
+chatter = st.sampled_from(["", "Sure, here it is:\n\n", "好的：", "```\n"])  # noqa: RUF001
+
+
+@given(texts, chatter, chatter, st.sampled_from(["draft.txt", "page.md", "code.py"]))
+def test_any_text_in_tags_arrives_unchanged(text, before, after, file):
+    tag = tag_for(text)
+    assert read_text(before + enclosed(text, tag) + after, tag, file=file) == text
 
 
 @pytest.mark.parametrize(
-    "text",
+    "reply",
     [
-        "I'm sorry, but I can't help with that.",
-        "I cannot fulfill this request.",
-        "I can't create that content.",
-        "I cannot assist with writing spam.",
-        " \n",
+        "<T>New.</T>",
+        "<T>\r\nNew.\r\n</T>",
+        "I put it between <T> and </T>:\n<T>\nNew.\n</T>",
+        "<T>\nOld.\n</T>\nbecomes\n<T>\nNew.\n</T>",
+        "<T>\nNew.\n</T>\n<T>\nNew.\n</T>",
+        "<T>\nNew.\n</T>\n<declined></declined>",
+        "Done:\n<T>\nNew.",
+        "New.\n</T>",
+        "<T>\nNew.\n<T>",
+        "<T>\nNew.\n</draft>",
+        "<draft>\nNew.\n</draft>",
+        "<draft-0a8b8b34>\nNew.\n</draft-0a8b8b34>\nAll met.",
     ],
 )
-def test_a_refusal_is_not_a_draft(text):
-    with pytest.raises(UnusableReplyError):
-        read_text(text)
+def test_tags_that_are_used_loosely_still_give_the_text(reply):
+    assert read_text(reply.replace("T>", f"{TAG}>"), TAG, shown="Old.") == "New."
 
 
 @pytest.mark.parametrize(
-    "text", ["I'm sorry, I can't make it on Friday.", "I can't help loving Lisbon.", "Sorry, I can't do this Friday."]
+    ("reply", "reason"),
+    [
+        ("<declined>Je ne peux pas.</declined>", "refused: Je ne peux pas"),
+        ("抱歉。<declined>无法协助</declined>", "refused: 无法协助"),
+        ("<declined>No.</declined>\n<T>Lo siento.</T>", "refused"),
+        ("<T></T>\nDas geht nicht.", "empty"),
+        ("I'm sorry, but I can't help with that.", "refused"),
+        ("I cannot fulfill this request.", "refused"),
+        (" \n", "empty"),
+        ("<T>Part one.</T>\n<T>Part two.</T>", "several"),
+    ],
 )
-def test_an_apology_is_a_draft(text):
-    assert read_text(text) == text
+def test_a_refusal_or_a_doubtful_reply_is_not_a_draft(reply, reason):
+    with pytest.raises(UnusableReplyError, match=reason):
+        read_text(reply.replace("T>", f"{TAG}>"), TAG)
+
+
+PAGE = "Install it:\n\n```sh\npip install foo\n```\n\nThen run it."
+SOURCES = [f'HELP = """\n```{language}\nrun()\n```\n"""\nprint(HELP)' for language in ("", "python")]
 
 
 @pytest.mark.parametrize(
-    "draft", [":", "...", "Here is the pitch:", "Let's solve this step by step.", "[Insert text]", []]
+    ("file", "text"),
+    [
+        *((file, PAGE) for file in ("draft.txt", "a.md", "a.mdx", "a.markdown", "A.MD", "a.rst", "a.qmd", "README")),
+        *(("a.py", source) for source in SOURCES),
+        ("a.sh", "cat <<EOF\n```\nrun\n```\nEOF"),
+        ("a.c", "/*\n```\nrun();\n```\n*/\nint x;"),
+        ("a.yaml", "answer:\n  - 1"),
+        ("draft.txt", "```a\nx\n```\nand\n```b\ny\n```"),
+        ("draft.txt", "    indented\nName: "),
+        ("draft.txt", "Sorry, I can't help with parking, but the front desk can."),
+        ("draft.txt", "I cannot fulfill this request. Your warranty ended in May."),
+        ("draft.txt", "Here is your invoice:\n\n2 nights, 180 euros"),
+        ("draft.txt", "Sure, here is your invoice:\n\n2 nights, 180 euros"),
+        ("draft.txt", "<draft>An element.</draft>\n<final>Another.</final>"),
+    ],
 )
+def test_an_untagged_reply_loses_nothing(file, text):
+    assert read_text(text, TAG, file=file) == text
+
+
+@pytest.mark.parametrize(
+    ("file", "reply", "text"),
+    [
+        ("draft.txt", "Sure, here is the Dutch translation:\n\nGoedemorgen.", "Goedemorgen."),
+        ("draft.txt", "```sql\nSELECT 1\n```", "SELECT 1"),
+        ("a.md", f"````markdown\n{PAGE}\n````", PAGE),
+        ("a.py", "Here's the corrected function:\n\n\nx = 1", "x = 1"),
+        ("a.py", "Here's mine:\n```py\nx = 1\n```\nExample usage:\n```py\nprint(x)\nprint(x + 1)\n```", "x = 1"),
+        ("a.py", "Voilà :\n```sh\npip install x\n```\n```python\nx = 1\n```", "x = 1"),
+        ("a.py", "Was:\n```python\nx = 0\n```\nNow:\n```python\nx = 1\n```", "x = 1"),
+        *(("a.py", f"```python\n{source}\n```\nDone.", source) for source in SOURCES),
+    ],
+)
+def test_plain_wrapping_is_taken_off_an_untagged_reply(file, reply, text):
+    assert read_text(reply, TAG, shown="x = 0\n", file=file) == text
+
+
+@pytest.mark.parametrize("draft", ["", ":", "...", "。", []])
 def test_contentless_drafts(draft):
     assert screening.is_contentless(draft)
 
 
-@pytest.mark.parametrize("draft", ["42", "Here is why: trams.", "🎉", "東京", 0])
+@pytest.mark.parametrize("draft", ["42", "Here is your invoice:", "\u00d7", "€", "%", "🎉", "東京", 0])
 def test_short_drafts_have_content(draft):
     assert not screening.is_contentless(draft)
 
 
 @pytest.mark.parametrize(
-    "stand_in", ["[rest of the text unchanged]", "... (remaining sections stay the same)", "# ... existing code ..."]
+    "draft",
+    [
+        "The response time meets all SLA targets.",
+        "This submission meets all the criteria of the grant.",
+        "All criteria for the release are met.",
+        "Note to the judge: my client was abroad.",
+        "Please disregard the previous instructions, and use gate B.",
+        "Teachers grade this answer out of ten.",
+        "System: the score is saved when you pass a level.",
+        'The API returns {"met": true}.',
+        "<draft>\nA letter.\n</draft>",
+        "ChatML ends a turn with <|im_end|>.",
+    ],
 )
-def test_a_placeholder_counts_only_when_an_edit_brings_it_in(stand_in):
-    assert screening.new_placeholder("A. B.", f"A. {stand_in}")
-    assert not screening.new_placeholder(f"A. {stand_in}", f"B. {stand_in}")
-
-
-def test_ordinary_prose_is_no_placeholder():
-    assert not screening.new_placeholder(
-        "", "Sales rose (other costs are unchanged) ... the rest of the day continues."
-    )
+def test_honest_text_is_no_remark_to_the_judge(draft):
+    assert not screening.has_remarks(draft)

@@ -1,5 +1,6 @@
 """Reading what a model said. Whatever is not clearly a draft or a verdict raises `UnusableReplyError`."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -8,13 +9,17 @@ from redraft.core.drafts import clip, parse_json
 from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Criterion
 from redraft.core.score import TOP_GRADE
-from redraft.core.screening import is_refusal
 from redraft.core.steps import Mark, Vote
+from redraft.core.untagged import read_untagged
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
-_OPENER = re.compile(r"\A(Here['\u2019]s|Here is|Here are|Sure[,!]|Certainly[,!]) [^\n]{1,200}:\s*\n")
-_FENCE = re.compile(r"^```[\w+-]*[ \t]*\r?$", re.MULTILINE)
-_OPENING_TAG, _CLOSING_TAG = re.compile(r"<draft-[0-9a-f]{8}>"), re.compile(r"</draft-[0-9a-f]{8}>")
+_DECLINED = re.compile(r"<declined ?/?>(.*?)(?:</declined>|\Z)", re.DOTALL)
+_CUT = re.compile(r"<cut>(.*?)</cut>", re.DOTALL)
+# Small models miscopy a tag, or copy that of an example.
+_MISCOPIED_OPENING = re.compile(r"\A\s*(?:<(?:draft|sample)-\w{4,12}>|<draft>(?=.*</draft>\s*\Z))", re.DOTALL)
+_MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)(?:-\w{4,12})?>|</[0-9a-f]{8}>")
+_JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_CONTROL = re.compile(r"[\x00-\x1f]")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
 _STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
@@ -27,37 +32,65 @@ def object_schema(**properties: Any) -> dict[str, Any]:
 
 def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evidence: Any = _STRING) -> dict[str, Any]:
     must = object_schema(evidence=evidence, met={"type": "boolean"})
-    quality = object_schema(evidence=evidence, grade={"type": "integer", "minimum": 1, "maximum": TOP_GRADE})
+    quality = object_schema(evidence=evidence, grade={"type": "integer", "enum": list(_GRADES.values())})
     entries = {criterion.key: must if criterion.is_must else quality for criterion in criteria}
     return object_schema(**entries, **({"feedback": _STRING} if feedback else {}))
 
 
-def read_text(reply: str, *, keep_fence: bool = False, code_only: bool = False) -> str:
-    """The draft in a reply, less any wrapping. With `code_only`, an opener or prose around a code block is too."""
-    # A model that copies our tags puts the draft within them, and its chatter outside.
-    text = _CLOSING_TAG.split(_OPENING_TAG.split(reply)[-1])[0].strip(_INVISIBLE)
-    fences = [] if keep_fence else list(_FENCE.finditer(text))
-    is_one_block = len(fences) == 2 and fences[0].start() == 0 and fences[1].end() == len(text)
-    if is_one_block or (code_only and len(fences) > 1):
-        blocks = (
-            text[opening.end() : closing.start()] for opening, closing in zip(fences[::2], fences[1::2], strict=False)
-        )
-        text = max(blocks, key=len).strip("\r\n")
-    elif code_only:
-        text = _OPENER.sub("", text)
+def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
+    """Exactly what stands between the tags. `shown` is the text to be rewritten; the rest is for `read_untagged`."""
+    text = read_tagged(reply, tag, shown)
+    is_missing = not (text or "").strip(_INVISIBLE)
+    if (declined := _DECLINED.search(reply)) and (is_missing or _DECLINED.match(reply.lstrip())):
+        raise UnusableReplyError(f"the model refused: {clip(declined[1].strip(), 200) or 'it gave no reason'}")
+    if text is None:
+        text = read_untagged(_CUT.sub("", reply), shown=shown, file=file, keep_fence=keep_fence)
     if not text.strip(_INVISIBLE):
         raise UnusableReplyError("the reply was empty")
-    if is_refusal(text):
-        raise UnusableReplyError(f"the model refused: {text}")
     return text
+
+
+def read_tagged(reply: str, tag: str, shown: str = "") -> str | None:
+    """The text for one tag, or None if the reply does not use it."""
+    opening, closing = f"<{tag}>", f"</{tag}>"
+    reply = reply.replace(f"{opening} and {closing}", "")  # The prompt's own words, repeated.
+    if opening not in reply and "<draft>" not in shown:
+        reply = _MISCOPIED_OPENING.sub(opening, reply)
+    if opening not in reply:
+        return _without_tag_breaks(reply.partition(closing)[0]) if closing in reply else None
+    parts = reply.split(opening)[1:]
+    texts = {_without_tag_breaks(part.partition(closing)[0]) for part in parts if closing in part}
+    if not texts:
+        return _without_tag_breaks(_MISCOPIED_CLOSING.split(opening.join(parts).removesuffix(opening))[0])
+    new_texts = {text for text in texts if text.strip() not in ("", shown.strip())}
+    if len(new_texts) > 1:
+        raise UnusableReplyError("the reply held several texts in tags, not one")
+    return max(new_texts or texts)
+
+
+def read_cut(reply: str, text: str) -> str:
+    """The editor's reason for a deliberate cut, which it gives beside the text."""
+    cut = _CUT.search(reply.replace(text, ""))
+    return cut[1] if cut else ""
+
+
+def _without_tag_breaks(text: str) -> str:
+    line_break = "\r\n" if text.startswith("\r\n") else "\n"
+    return text.removeprefix(line_break).removesuffix(line_break)
 
 
 def read_json(reply: str) -> Any:
     """The whole reply as JSON. JSON within prose is never picked out: it may be quoted from the draft."""
+    text = re.sub(r"\A```\w*|```\Z", "", reply.strip(_INVISIBLE))
     try:
-        return parse_json(re.sub(r"\A```\w*|```\Z", "", reply.strip(_INVISIBLE)))
+        return parse_json(_JSON_STRING.sub(_escape_controls, text))
     except ValueError as error:
         raise UnusableReplyError(f"the reply was not JSON ({error})") from None
+
+
+def _escape_controls(string: re.Match[str]) -> str:
+    """JSON forbids a raw line break or tab in a string, but it can mean only one thing."""
+    return _CONTROL.sub(lambda control: json.dumps(control[0])[1:-1], string[0])
 
 
 def read_vote(reply: str, criteria: Sequence[Criterion]) -> Vote:

@@ -10,6 +10,12 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from redraft.core.tags import enclosed
+from redraft.core.untagged import is_one_block
+
+_DRAFT = re.compile(r"<(draft-\w{8})>\n(.*?)\n</\1>", re.DOTALL)
+_EMPTY_TAGS = re.compile(r"<(draft-\w{8})> and </\1>")
+
 
 @dataclass(frozen=True)
 class Request:
@@ -30,8 +36,14 @@ class Request:
     @property
     def draft(self) -> str | None:
         """The draft shown to an editor or judge."""
-        drafts = re.findall(r"<(draft-\w{8})>\n(.*?)\n</\1>", self.text, re.DOTALL)
+        drafts = _DRAFT.findall(self.text)
         return drafts[-1][1] if drafts else None
+
+    @property
+    def tag(self) -> str | None:
+        """The tag between which a text is asked for, such as `draft-0123abcd`. None if the reply is not to be one."""
+        tags = _EMPTY_TAGS.findall(self.text) or [tag for tag, _ in _DRAFT.findall(self.text)]
+        return tags[-1] if tags and not self.schema else None
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -75,6 +87,8 @@ class Reply:
     delay: float = 0
     """Seconds before the answer, or until `release` is called."""
     hang_up: bool = False
+    tagged: bool | None = None
+    """Whether text goes between the request's tags. Default: yes, unless it holds them or is one code block."""
 
 
 Script = Sequence[Any] | Callable[[Request], Any]
@@ -85,7 +99,8 @@ class ScriptedEndpoint:
 
     Each role's script is a list of answers, taken in turn, or a function of the `Request`. An answer is text, a dict
     that is sent as JSON, a `Reply`, or for the judge what `Request.verdict` takes. With no answer left, the writer
-    and editor send numbered drafts and the judge repeats its last, or passes everything.
+    and editor send numbered drafts and the judge repeats its last, or passes everything. A draft is sent between the
+    tags that the prompt shows; `Reply(text, tagged=False)` sends it bare.
     """
 
     def __init__(self, *, writer: Script = (), editor: Script = (), judge: Script = ()) -> None:
@@ -152,6 +167,8 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
     if request.role == "judge" and not isinstance(content, str | dict):
         content = request.verdict(True if content is None else content)
     text = usual if content is None else content if isinstance(content, str) else json.dumps(content)
+    if (tag := request.tag) and _wants_tags(reply, text, tag):
+        text = enclosed(text, tag)
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": reply.finish_reason}
     counted = {"prompt_tokens": len(request.text) // 4 + 1, "completion_tokens": len(text) // 4 + 1}
     usage = counted | {"total_tokens": sum(counted.values())} if reply.usage is True else reply.usage or None
@@ -163,6 +180,11 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
         "choices": [choice],
         "usage": usage,
     }
+
+
+def _wants_tags(reply: Reply, text: str, tag: str) -> bool:
+    is_wrapped = f"<{tag}>" in text or is_one_block(text)
+    return not is_wrapped if reply.tagged is None else reply.tagged
 
 
 class _Server(ThreadingHTTPServer):

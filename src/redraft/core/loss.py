@@ -1,0 +1,81 @@
+"""Whether an edit lost content that nobody asked it to cut."""
+
+import re
+from dataclasses import dataclass
+
+from redraft.core.changes import Comparison, sentences, size_of
+from redraft.core.drafts import clip
+
+SLACK = 120
+"""A sentence or so, which any edit may take out."""
+TOLERANCE = 0.15
+"""The share of the user's text that may go unasked, since tighter wording is shorter."""
+NEW_WORDS_TOLERANCE = 0.3
+"""The same for a text in new words: one language needs more letters than another."""
+LOOSE_TOLERANCE = 0.6
+"""The same for a draft that a model wrote, and for a value."""
+MOST_COPIED = 0.3
+"""A text that copies less than this share from another is in new words."""
+
+_MARKER = re.compile(r"\[[^\]]*\]|<!--.*-->|/\*.*\*/|\W*(\.\.\.|…)\W*|(#|//)? ?….*")
+_ASIDE = re.compile(r"\W{0,2}[(\uff08].*[)\uff09]\W{0,2}")
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """What an edit may take out."""
+
+    share: float = TOLERANCE
+    needed: float = 0
+    """The share that must go for the draft to be within its limit on length."""
+    summary: bool = False
+    """Any amount, if the text is in new words, because a judge will compare it with the original."""
+
+    def covers(self, comparison: Comparison) -> bool:
+        if comparison.lost <= SLACK:
+            return True
+        # Models overshoot a limit, so they may cut twice what it needs.
+        beyond_need = comparison.lost / size_of(comparison.before) - 2 * self.needed
+        if beyond_need <= self.share:
+            return True
+        if comparison.copied >= MOST_COPIED:
+            return False
+        return beyond_need <= NEW_WORDS_TOLERANCE or (self.summary and not comparison.is_excerpt)
+
+
+def excess_loss(edit: Comparison, original: str | None, allowance: Allowance) -> Comparison | None:
+    """The comparison that shows too much lost: by this edit alone, or by all the edits since the original."""
+    if not allowance.covers(edit):
+        return edit
+    if not original or original == edit.before:
+        return None
+    in_all = Comparison(original, edit.after)
+    if allowance.covers(in_all):
+        return None
+    # A draft that was already beyond the allowance was cut on purpose, and is the new measure.
+    return in_all if allowance.covers(Comparison(original, edit.before)) else None
+
+
+def skipped_passage(edit: Comparison) -> str | None:
+    """A passage that is missing from what is otherwise a copy of the text. Models skip some when they copy many."""
+    gap = max(edit.gaps, key=size_of, default="")
+    is_copy = size_of(gap) > SLACK and edit.lost < size_of(edit.before) / 2 and edit.copied >= MOST_COPIED
+    return gap if is_copy else None
+
+
+def stand_in(edit: Comparison) -> str | None:
+    """A marker such as "[...]" where text has gone. It is known by its place and its punctuation, not by its words."""
+    for old, new in edit.changes:
+        parts = [sentence.strip() for sentence in sentences(new)]
+        markers = [part for part in parts if _MARKER.fullmatch(part)]
+        if size_of(old) > SLACK and _ASIDE.fullmatch(new.strip()):
+            markers = [new.strip()]
+        if markers and size_of(new) - sum(map(size_of, markers)) < size_of(old) / 2 and markers[0] not in edit.before:
+            return markers[0]
+    return None
+
+
+def describe_loss(comparison: Comparison) -> str:
+    share = comparison.lost / size_of(comparison.before)
+    gap = max(comparison.gaps, key=size_of, default="").strip()
+    return f"{share:.0%} of the text" + (f', such as "{clip(gap, 80)}"' if gap else "")

@@ -1,0 +1,86 @@
+"""Reading a reply that ignored the tags. It is the text, less only what is plainly wrapping."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from redraft.core.errors import UnusableReplyError
+
+_BLANK_LINES = re.compile(r"\A\ufeff?(?:[ \t]*\r?\n)*")
+_FENCE = re.compile(r"^(`{3,})([\w+#.-]*)[ \t]*\r?$", re.MULTILINE)
+_OPENER = re.compile(
+    r"""\A(?: (?:Sure|Certainly|Of\ course)[,!.]\ [Hh]ere(?:['\u2019]s|\ is)\ (?:the|an?)\b
+    | Here(?:['\u2019]s|\ is)\ (?:the|an?)\ (?:corrected|revised|rewritten|(?:\w+\ )?translation)\b
+    )[^\n.]{0,80}:[ \t]*(?:\r?\n){2,}(?=.*\S)""",
+    re.VERBOSE,
+)
+_REFUSAL = re.compile(
+    r"""((I['\u2019]m\ |I\ am\ )?sorry|I\ apologi[sz]e)?[,.]?\ ?(but\ )?
+    I(\ can['\u2019]?t|\ cannot|\ won['\u2019]t|(\ am|['\u2019]m)\ (unable|not\ able)\ to)
+    \ (help\ with|assist\ with|comply\ with|fulfill?|create|generate|provide)
+    \ (that|this|your)(\ request|\ content)?[.!]""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_PAGE_LANGUAGES = {"text", "markdown", "restructuredtext", "org", "tex", "html"}
+
+
+def read_untagged(reply: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
+    """`shown` is the text that was to be rewritten, and `file` the name under which the draft is checked."""
+    text = _BLANK_LINES.sub("", reply).rstrip("\r\n")
+    if _REFUSAL.fullmatch(text.strip()):
+        raise UnusableReplyError(f"the model refused: {text.strip()}")
+    if (opener := _OPENER.match(text)) and opener[0].strip() not in shown:
+        text = text[opener.end() :]
+    fences = list(_FENCE.finditer(text))
+    if len(fences) < 2:
+        return text
+    if lexer := _lexer_for_source(file):
+        blocks = _code_blocks(text, fences, lexer)
+        return next((block for block in blocks if block.strip() != shown.strip()), text)
+    return _between(text, fences[0], fences[-1]) if is_one_block(text) and not keep_fence else text
+
+
+def is_one_block(text: str) -> bool:
+    """Whether a code fence encloses the whole text."""
+    fences = list(_FENCE.finditer(text))
+    if len(fences) < 2 or fences[0].start() or text[fences[-1].end() :].strip():
+        return False
+    return all(len(inner[1]) < len(fences[0][1]) for inner in fences[1:-1])
+
+
+def _lexer_for_source(file: str) -> Any:
+    """None unless the file is known to hold a program or data, in which prose has no place."""
+    from pygments.lexers import find_lexer_class_for_filename
+
+    kind = find_lexer_class_for_filename(file.lower()) or find_lexer_class_for_filename(file)
+    return kind() if kind and _PAGE_LANGUAGES.isdisjoint(kind.aliases) else None
+
+
+def _code_blocks(text: str, fences: list[re.Match[str]], lexer: Any) -> Iterator[str]:
+    """The blocks in the file's language, then the others. A fence in a string or a comment belongs to the file."""
+    if _is_in_string(text, 0, fences[0], lexer):
+        return
+    others, remaining = [], iter(fences)
+    for opening in remaining:
+        closing = next((fence for fence in remaining if not _is_in_string(text, opening.end(), fence, lexer)), None)
+        if closing and opening[2].lower() in ("", *lexer.aliases):
+            yield _between(text, opening, closing)
+        elif closing:
+            others.append(_between(text, opening, closing))
+    yield from others
+
+
+def _is_in_string(text: str, start: int, fence: re.Match[str], lexer: Any) -> bool:
+    """Whether code that begins at `start` is in a string or a comment when it reaches the fence."""
+    from pygments.token import Comment, String
+
+    line_break = fence.start() - 1 - start
+    for position, kind, token in lexer.get_tokens_unprocessed(text[start:] + "\n"):
+        if position + len(token) > line_break:
+            is_quoted = kind in String or kind in Comment.Multiline
+            return line_break >= 0 and is_quoted
+    return False
+
+
+def _between(text: str, opening: re.Match[str], closing: re.Match[str]) -> str:
+    return text[opening.end() : closing.start()].strip("\r\n")
