@@ -6,7 +6,7 @@ a question, after worked examples. Its editor does best when told only what is w
 
 from dataclasses import replace
 
-from redraft.activities.prompts import between_tags, bullets, labelled, paragraphs, reply_tag, sampling
+from redraft.activities.prompts import between, bullets, labelled, paragraphs, reply_tag, sampling, where_to_write
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import Draft, as_text
 from redraft.core.job import Criterion, Job
@@ -64,7 +64,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
         return Prompt(
             system=job.instructions.writer or WRITER,
             examples=_writing_examples(),
-            stable=_to_write(job.task, requirements, between_tags(step)),
+            stable=_to_write(job.task, requirements, where_to_write(step)),
             params=usual.params,
         )
     problems = [*brief.notes, *(_as_problem(unmet, job) for unmet in brief.unmet), *filter(None, [brief.feedback])]
@@ -111,8 +111,7 @@ def _writing_examples() -> list[tuple[str, str]]:
     """Examples have tags of another name, so that a prompt shows one draft tag only."""
     sale = "Red bike for sale, barely used. It costs $90."
     tag = tag_for(sale, "sample")
-    ending = f"Put only the finished text between <{tag}> and </{tag}>."
-    return [(_to_write("Advertise a bike.", ["states a price", "names the colour"], ending), enclosed(sale, tag))]
+    return [(_to_write("Advertise a bike.", ["states a price", "names the colour"], between(tag)), enclosed(sale, tag))]
 
 
 def _editing_examples() -> list[tuple[str, str]]:

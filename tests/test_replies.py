@@ -77,7 +77,7 @@ def test_grades_are_listed_since_some_providers_refuse_bounds():
 
 
 TRAPS = [
-    *("\n", "\r\n", "\r", "  ", "\t", "\ufeff", "```", "```py\n", "</think>", "<cut>x</cut>", "<declined>"),
+    *("\n", "\r\n", "\r", "  ", "\t", "\ufeff", "```", "```py\n", "</think>", "<cut>x</cut>", "<declined>x</declined>"),
     *(f"<{TAG}>", f"</{TAG}>", "</draft>", "Sure, here is the text:\n\n", "I cannot fulfill this request."),
 ]
 texts = st.lists(st.text() | st.sampled_from(TRAPS)).map("".join).filter(lambda text: text.strip(INVISIBLE))
@@ -101,6 +101,8 @@ def test_any_text_in_tags_arrives_unchanged(text, before, after, file):
         "<T>\nNew.\n</T>\n<declined></declined>",
         "Done:\n<T>\nNew.",
         "New.\n</T>",
+        "New.\n\n<T>",
+        "Draft-0123abcd\nNew.\n</T>",
         "<T>\nNew.\n<T>",
         "<T>\nNew.\n</draft>",
         "<draft>\nNew.\n</draft>",
@@ -116,7 +118,7 @@ def test_tags_that_are_used_loosely_still_give_the_text(reply):
     [
         ("<declined>Je ne peux pas.</declined>", "refused: Je ne peux pas"),
         ("抱歉。<declined>无法协助</declined>", "refused: 无法协助"),
-        ("<declined>No.</declined>\n<T>Lo siento.</T>", "refused"),
+        ("<T>Lo siento.</T>\n<declined>No.</declined>", "refused"),
         ("<T></T>\nDas geht nicht.", "empty"),
         ("I'm sorry, but I can't help with that.", "refused"),
         ("I cannot fulfill this request.", "refused"),

@@ -41,7 +41,7 @@ class Comparison:
 
     @cached_property
     def lost(self) -> int:
-        """By how much the text shrank or, if more, how much went with nothing in its place. So padding hides nothing."""
+        """How much the text shrank or, if more, how much went with nothing in its place, which padding could hide."""
         unreplaced = sum(
             max(0, sum(map(size_of, self._vanished(change))) - size_of(change.new)) for change in self.changes
         )
@@ -106,7 +106,8 @@ def _spelled_out(text: str) -> str:
     text = " ".join(text.split())
     if text.isascii():
         return text
-    return re.sub(f"([{_HAN}])|([{_SYLLABLES}])", r"\1\1\1\2\2", text)
+    text = re.sub(f"[{_HAN}]+", lambda run: "".join([char * 3 for char in run[0]]), text)
+    return re.sub(f"[{_SYLLABLES}]+", lambda run: "".join([char * 2 for char in run[0]]), text)
 
 
 def _phrases(text: str) -> set[str]:

@@ -45,7 +45,9 @@ def guard_edit(step: Step, edit: Edit, *, is_compared: bool) -> None:
     follows_failed_patch = step.failures > 0 and step.problem != NO_EDITS
     allowance = loss.Allowance(share, needed, summary=(is_compared or is_ours) and not follows_failed_patch)
     if excess := loss.excess_loss(comparison, None if is_ours else _as_lines(original), allowance):
-        raise UnusableReplyError(f"the edit lost {loss.describe_loss(excess)}, and no limit on length calls for that")
+        raise UnusableReplyError(
+            f"the edit lost {loss.describe_loss(excess)}, and neither max_words nor max_chars calls for that"
+        )
 
 
 def _as_lines(draft: Draft) -> str:

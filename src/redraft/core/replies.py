@@ -13,8 +13,9 @@ from redraft.core.steps import Mark, Vote
 from redraft.core.untagged import read_untagged
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
-_DECLINED = re.compile(r"<declined ?/?>(.*?)(?:</declined>|\Z)", re.DOTALL)
-_CUT = re.compile(r"<cut>(.*?)</cut>", re.DOTALL)
+_DECLINED = re.compile(r"(?:\A<declined>|<declined>(?=[^<]+</declined>))([^<]*)")
+_CUT = re.compile(r"<cut>([^<]*)</cut>")
+_CUT_AT_END = re.compile(rf"\n{_CUT.pattern}\s*\Z")
 # Small models miscopy a tag, or copy that of an example.
 _MISCOPIED_OPENING = re.compile(r"\A\s*(?:<(?:draft|sample)-\w{4,12}>|<draft>(?=.*</draft>\s*\Z))", re.DOTALL)
 _MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)(?:-\w{4,12})?>|</[0-9a-f]{8}>")
@@ -40,11 +41,10 @@ def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evid
 def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
     """Exactly what stands between the tags. `shown` is the text to be rewritten; the rest is for `read_untagged`."""
     text = read_tagged(reply, tag, shown)
-    is_missing = not (text or "").strip(_INVISIBLE)
-    if (declined := _DECLINED.search(reply)) and (is_missing or _DECLINED.match(reply.lstrip())):
-        raise UnusableReplyError(f"the model refused: {clip(declined[1].strip(), 200) or 'it gave no reason'}")
+    if declined := _DECLINED.search(_beside(text or "", reply).strip()):
+        raise UnusableReplyError(f"the model refused: {clip(declined[1].strip(), 200)}")
     if text is None:
-        text = read_untagged(_CUT.sub("", reply), shown=shown, file=file, keep_fence=keep_fence)
+        text = read_untagged(_without_stray_tags(reply, tag), shown=shown, file=file, keep_fence=keep_fence)
     if not text.strip(_INVISIBLE):
         raise UnusableReplyError("the reply was empty")
     return text
@@ -53,15 +53,16 @@ def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fen
 def read_tagged(reply: str, tag: str, shown: str = "") -> str | None:
     """The text for one tag, or None if the reply does not use it."""
     opening, closing = f"<{tag}>", f"</{tag}>"
-    reply = reply.replace(f"{opening} and {closing}", "")  # The prompt's own words, repeated.
+    reply = _without_echo(reply, tag)
+    reply = reply.rstrip().removesuffix(opening) if reply.rstrip().endswith(opening) else reply  # Meant to close.
     if opening not in reply and "<draft>" not in shown:
         reply = _MISCOPIED_OPENING.sub(opening, reply)
     if opening not in reply:
-        return _without_tag_breaks(reply.partition(closing)[0]) if closing in reply else None
+        return None
     parts = reply.split(opening)[1:]
     texts = {_without_tag_breaks(part.partition(closing)[0]) for part in parts if closing in part}
     if not texts:
-        return _without_tag_breaks(_MISCOPIED_CLOSING.split(opening.join(parts).removesuffix(opening))[0])
+        return _without_tag_breaks(_MISCOPIED_CLOSING.split("".join(parts))[0])
     new_texts = {text for text in texts if text.strip() not in ("", shown.strip())}
     if len(new_texts) > 1:
         raise UnusableReplyError("the reply held several texts in tags, not one")
@@ -70,8 +71,24 @@ def read_tagged(reply: str, tag: str, shown: str = "") -> str | None:
 
 def read_cut(reply: str, text: str) -> str:
     """The editor's reason for a deliberate cut, which it gives beside the text."""
-    cut = _CUT.search(reply.replace(text, ""))
+    cut = _CUT.search(_beside(text, reply))
     return cut[1] if cut else ""
+
+
+def _without_stray_tags(reply: str, tag: str) -> str:
+    """A small model may write one tag of the pair, or its bare name."""
+    before_tag = re.split(f" ?</?{tag}>", _without_echo(reply, tag), maxsplit=1)[0]
+    return _CUT_AT_END.sub("", re.sub(rf"(?i)\A\W*{tag}\W*\n", "", before_tag))
+
+
+def _without_echo(reply: str, tag: str) -> str:
+    """A model may repeat the prompt's words on where to write."""
+    return reply.replace(f"<{tag}> and </{tag}>", "")
+
+
+def _beside(text: str, reply: str) -> str:
+    """The reply without any tags that are part of the text."""
+    return reply.replace(text, "") if "<" in text and ">" in text else reply
 
 
 def _without_tag_breaks(text: str) -> str:

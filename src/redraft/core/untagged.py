@@ -31,21 +31,21 @@ def read_untagged(reply: str, *, shown: str = "", file: str = "", keep_fence: bo
         raise UnusableReplyError(f"the model refused: {text.strip()}")
     if (opener := _OPENER.match(text)) and opener[0].strip() not in shown:
         text = text[opener.end() :]
+    return without_fence(text, shown=shown, file=file, keep_fence=keep_fence)
+
+
+def without_fence(text: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
+    """For a source file, the first code block that is new. For any other, the text less a fence around all of it."""
     fences = list(_FENCE.finditer(text))
     if len(fences) < 2:
         return text
     if lexer := _lexer_for_source(file):
-        blocks = _code_blocks(text, fences, lexer)
-        return next((block for block in blocks if block.strip() != shown.strip()), text)
-    return _between(text, fences[0], fences[-1]) if is_one_block(text) and not keep_fence else text
-
-
-def is_one_block(text: str) -> bool:
-    """Whether a code fence encloses the whole text."""
-    fences = list(_FENCE.finditer(text))
-    if len(fences) < 2 or fences[0].start() or text[fences[-1].end() :].strip():
-        return False
-    return all(len(inner[1]) < len(fences[0][1]) for inner in fences[1:-1])
+        blocks = list(_code_blocks(text, fences, lexer))
+        return min(blocks, key=lambda block: block.strip() == shown.strip(), default=text)
+    first, *inner, last = fences
+    spans_all = first.start() == 0 and not text[last.end() :].strip()
+    is_one_block = spans_all and all(len(fence[1]) < len(first[1]) for fence in inner)
+    return _between(text, first, last) if is_one_block and not keep_fence else text
 
 
 def _lexer_for_source(file: str) -> Any:

@@ -11,10 +11,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
 from redraft.core.tags import enclosed
-from redraft.core.untagged import is_one_block
+from redraft.core.untagged import without_fence
 
 _DRAFT = re.compile(r"<(draft-\w{8})>\n(.*?)\n</\1>", re.DOTALL)
 _EMPTY_TAGS = re.compile(r"<(draft-\w{8})> and </\1>")
+_FILE = re.compile(r"content of (\S+) between <draft-")
+_REPLY_OPENINGS = ("<think>", "<thinking>", "<thought>", "<declined>")
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Reply:
     """Seconds before the answer, or until `release` is called."""
     hang_up: bool = False
     tagged: bool | None = None
-    """Whether text goes between the request's tags. Default: yes, unless it holds them or is one code block."""
+    """Whether text goes between the request's tags. Default: yes, unless it is wrapped like a whole reply."""
 
 
 Script = Sequence[Any] | Callable[[Request], Any]
@@ -167,7 +169,7 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
     if request.role == "judge" and not isinstance(content, str | dict):
         content = request.verdict(True if content is None else content)
     text = usual if content is None else content if isinstance(content, str) else json.dumps(content)
-    if (tag := request.tag) and _wants_tags(reply, text, tag):
+    if (tag := request.tag) and _wants_tags(request, reply, text):
         text = enclosed(text, tag)
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": reply.finish_reason}
     counted = {"prompt_tokens": len(request.text) // 4 + 1, "completion_tokens": len(text) // 4 + 1}
@@ -182,9 +184,13 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
     }
 
 
-def _wants_tags(reply: Reply, text: str, tag: str) -> bool:
-    is_wrapped = f"<{tag}>" in text or is_one_block(text)
-    return not is_wrapped if reply.tagged is None else reply.tagged
+def _wants_tags(request: Request, reply: Reply, text: str) -> bool:
+    """An answer that imitates a model's whole reply, and not only its draft, goes as it is."""
+    if reply.tagged is not None:
+        return reply.tagged
+    file = _FILE.search(request.text)
+    is_fenced = without_fence(text, file=file[1] if file else "") != text
+    return not (is_fenced or f"<{request.tag}>" in text or text.startswith(_REPLY_OPENINGS))
 
 
 class _Server(ThreadingHTTPServer):
