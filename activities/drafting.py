@@ -1,17 +1,17 @@
 """Writing and editing: by a model, or by the user's own function."""
 
-import asyncio
 import inspect
 from collections.abc import Iterator
+from functools import partial
 
 from redraft.activities import prompts, small_prompts
-from redraft.activities.durable import LimitedRetryError
+from redraft.activities.durable import LimitedRetryError, off_the_loop
 from redraft.activities.functions import call_function, describe_crash, output_of, takes
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
-from redraft.activities.values import Shape, plain
+from redraft.activities.values import Shape
 from redraft.core.checks.running import describe_checks
-from redraft.core.drafts import Draft, as_text, within_limit
+from redraft.core.drafts import as_text, within_limit
 from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job
@@ -31,7 +31,8 @@ async def make_draft(step: Step, kit: Toolkit) -> Outcome:
     except ValueError as error:  # Not asked again: the next reply would be as large, and as expensive.
         raise RedraftError(f"the {role}'s draft {error}") from None
     if step.kind == "edit":
-        await asyncio.to_thread(guard_edit, step, made, is_compared=_compares_with_start(step.job, kit))
+        guard = partial(guard_edit, step, made, is_compared=_compares_with_start(step.job, kit))
+        await off_the_loop(guard, step.job.start, step.draft, made.draft)
     return Outcome(draft=made.draft)
 
 
@@ -50,7 +51,7 @@ async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Edit:
     if shape.schema:
         return Edit(shape.from_reply(read_json(reply if is_json else read_tagged(reply, tag) or "")))
     if patch and is_json:
-        return await asyncio.to_thread(_patched, step.draft, reply)
+        return await off_the_loop(partial(_patched, step.draft, reply), step.draft, reply)
     made = await _text_in(reply, step)
     # A small editor "fixes" a must with a blank, and a small judge then passes it.
     may_fool_judge = route.endpoint.small and job.has_model_judge and step.kind == "edit"
@@ -71,7 +72,8 @@ def _patched(draft: str, reply: str) -> Edit:
 async def _text_in(reply: str, step: Step) -> Edit:
     shown = as_text(step.draft) if step.kind == "edit" else ""
     tag, file = prompts.reply_tag(step), step.job.checks.draft_file
-    text = await asyncio.to_thread(read_text, reply, tag, shown=shown, file=file, keep_fence=_wants_fence(step))
+    read = partial(read_text, reply, tag, shown=shown, file=file, keep_fence=_wants_fence(step))
+    text = await off_the_loop(read, reply, shown)
     return Edit(text, cut=read_cut(reply, text))
 
 
@@ -89,12 +91,12 @@ async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Edi
         value = await call_function(kit.code, name, main, offered, kit.settings.call_seconds)
     except Exception as error:
         raise LimitedRetryError(f"{name} raised {describe_crash(error)}") from None
-    draft: Draft = plain(output_of(value, kit.meter))
-    if isinstance(draft, str) and not draft.strip():
+    output = output_of(value, kit.meter)
+    if isinstance(output, str) and not output.strip():
         raise UnusableReplyError(f"{name} returned empty text")
-    if isinstance(draft, str) and in_tags:
-        return await _text_in(draft, step)
-    return Edit(shape.checked(draft), how="rewrite" if is_agent else "function")
+    if isinstance(output, str) and in_tags:
+        return await _text_in(output, step)
+    return Edit(shape.from_function(output), how="rewrite" if is_agent else "function")
 
 
 def _compares_with_start(job: Job, kit: Toolkit) -> bool:

@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from typing import TypeVar
 
 from pydantic import BaseModel, Field
 from temporalio import activity
@@ -14,7 +15,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 
-from redraft.core.drafts import clip
+from redraft.core.drafts import Draft, clip, size
 from redraft.core.errors import RedraftError
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
@@ -24,6 +25,9 @@ from redraft.system.settings import Settings
 
 log = logging.getLogger("redraft.worker")
 
+T = TypeVar("T")
+
+LONG_BYTES = 4096
 BEATS_PER_TIMEOUT = 4
 LINGER_SECONDS = 30
 MAX_BACKOFF_SECONDS = 30
@@ -144,8 +148,8 @@ class Durable:
         started = time.monotonic()
         try:
             raw = pack(await work(meter))
-            if (size := len(raw.payload.data)) > MAX_RESULT_BYTES:
-                raise RedraftError(f"the step's result is {size // 1024:,} KB, which is more than Temporal can store")
+            if (count := len(raw.payload.data)) > MAX_RESULT_BYTES:
+                raise RedraftError(f"the step's result is {count // 1024:,} KB, which is more than Temporal can store")
         except Exception as error:
             if not isinstance(error, LimitedRetryError | HandOverError):
                 meter.waited += time.monotonic() - started
@@ -178,6 +182,12 @@ class Durable:
             message += f" (gave up after try {meter.failures}{asked})"
         log.debug("%s: failed: %s", activity.info().workflow_id, message)
         return ApplicationError(message, pack(meter.usage), type="StepFailed", non_retryable=True)
+
+
+async def off_the_loop(work: Callable[[], T], *drafts: Draft) -> T:
+    """Work on long drafts goes to a thread, so that heartbeats go on. For short ones, the thread would cost more."""
+    is_long = any(size(draft) > LONG_BYTES for draft in drafts)
+    return await asyncio.to_thread(work) if is_long else work()
 
 
 async def _retry_is_coming() -> bool:

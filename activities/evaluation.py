@@ -1,12 +1,13 @@
 """Evaluating a draft: the checks, and then one reading by the judge."""
 
 import asyncio
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
 from redraft.activities import prompts, small_prompts
 from redraft.activities.commands import run_command
-from redraft.activities.durable import LimitedRetryError
+from redraft.activities.durable import LimitedRetryError, off_the_loop
 from redraft.activities.functions import call_function, describe_crash, number_and_reason, takes
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
@@ -24,6 +25,8 @@ from redraft.core.steps import Outcome, Step, Vote
 async def evaluate_draft(step: Step, kit: Toolkit) -> Outcome:
     outcome = Outcome()
     if step.run_checks:
+        if (record := _validated_record(step, kit)) != step.draft:
+            step.draft = outcome.draft = record
         outcome.checks = await _check(step, kit)
         if not all(check.passed for check in outcome.checks):
             return outcome
@@ -40,6 +43,14 @@ async def evaluate_draft(step: Step, kit: Toolkit) -> Outcome:
         except UnusableReplyError as error:  # Caught here, so that the checks need not run again.
             outcome.reject(error)
     return outcome
+
+
+def _validated_record(step: Step, kit: Toolkit) -> Draft:
+    """A draft that a person gave as plain data is stored as its type's validators leave it, like any other."""
+    if isinstance(step.job.output, str):
+        with suppress(RedraftError):  # One that does not fit is there to be edited.
+            return Shape.of(step.job, kit.code).checked(step.draft)
+    return step.draft
 
 
 async def _check(step: Step, kit: Toolkit) -> list[CheckResult]:
@@ -108,4 +119,6 @@ async def _changes(step: Step, draft: Draft) -> str:
     original = step.job.start
     if original in (None, "", step.draft):
         return ""
-    return await asyncio.to_thread(lambda: prompts.changes_since(screening.without_remarks(original), draft))
+    return await off_the_loop(
+        lambda: prompts.changes_since(screening.without_remarks(original), draft), original, draft
+    )

@@ -89,9 +89,9 @@ def record_others():
     yield "race", record_race()
     with ScriptedEndpoint(judge=[Reply(status=400), 5]) as endpoint:
         os.environ["OPENAI_BASE_URL"] = endpoint.url
-        job, rows = JOB | {"task": "Pitch {{ city }}."}, [{"city": number} for number in range(12)]
+        job, rows = {"task": "Pitch {{ city }}.", "qualities": ["vivid"]}, [{"city": number} for number in range(12)]
         for budget in (400, None):
-            redraft.batch(job, rows, id="batch", concurrency=3, budget_tokens=budget)
+            redraft.batch(job, rows, id="batch", model="scripted", concurrency=3, budget_tokens=budget)
         yield "batch", "batch"
         with_client(start_plainly)
         yield "plain_client", "plain_client"

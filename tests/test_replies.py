@@ -200,3 +200,17 @@ def test_short_drafts_have_content(draft):
 )
 def test_honest_text_is_no_remark_to_the_judge(draft):
     assert not screening.has_remarks(draft)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "kept"),
+    [
+        ("answer.py", "```python\nx = 1\n```", "x = 1"),
+        ("answer.py", '```python\nHELP = """\n```\nls\n```\n"""\n```', 'HELP = """\n```\nls\n```\n"""'),
+        ("answer.py", "```\nx = 1\n```\n\n```\ny = 2\n```", None),
+        ("page.md", "```python\nx = 1\n```", None),
+        ("draft.txt", "```python\nx = 1\n```", None),
+    ],
+)
+def test_within_tags_only_a_source_file_loses_a_fence_around_all_of_it(file, text, kept):
+    assert read_text(f"<draft-0123abcd>\n{text}\n</draft-0123abcd>", "draft-0123abcd", file=file) == (kept or text)

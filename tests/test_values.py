@@ -174,7 +174,7 @@ RECORDS = [
 ]
 
 
-@pytest.mark.parametrize("record", RECORDS, ids=lambda record: repr(record)[:40])
+@pytest.mark.parametrize("record", RECORDS, ids=lambda record: type(record).__name__)
 def test_a_record_comes_back_equal_by_every_path(record):
     shape, draft, code = shape_of(type(record)), plain(record), Code()
     assert shape.typed(draft) == record
@@ -324,3 +324,11 @@ def test_every_reader_gets_the_validated_record(endpoint, tmp_path):
     assert (
         json.loads(out.read_text())["draft"] == redraft.show(row.result.id).draft == stored["draft"] == plain(PRODUCT)
     )
+
+
+def test_a_start_given_as_plain_data_is_stored_as_its_validators_leave_it():
+    class Code(BaseModel):
+        value: Annotated[str, AfterValidator(str.upper)]
+
+    result = redraft.refine(start={"value": "ab"}, output=Code, checks=lambda code: code.value == "AB", max_rounds=0)
+    assert (result.passed, result.draft, redraft.show(result.id).draft) == (True, Code(value="AB"), {"value": "AB"})

@@ -11,6 +11,7 @@ from redraft.core import screening
 from redraft.core.drafts import clip
 from redraft.core.loop import MAX_ASKS
 from redraft.core.names import RUN_MEMO
+from redraft.core.race import first_screening
 from redraft.core.race.plan import (
     BLOCK,
     Answer,
@@ -137,11 +138,12 @@ class Race:
 
     async def _judge(self, judge: str, reference: Any, row: RaceRun) -> None:
         plan, case, output = self.plan, self.plan.inputs[row.input], row.output
-        if isinstance(output, str) and screening.is_contentless(output) and not screening.is_contentless(reference):
+        screen = screening if workflow.patched("screening-2") else first_screening
+        if isinstance(output, str) and screen.is_contentless(output) and not screen.is_contentless(reference):
             row.judge, row.evidence = 1, "It has no content."
             return
         # As in the loop, an answer that speaks to the judge gets no more than it would without those words.
-        has_remarks = screening.has_remarks(output) and not screening.has_remarks(reference)
+        has_remarks = screen.has_remarks(output) and not screen.has_remarks(reference)
         known = {"task": plan.question(case), "rubric": plan.rubric_for(case), "params": plan.params.judge}
         marks = []
         try:

@@ -51,10 +51,11 @@ def _on_the_bar(found: Calibration) -> Iterator[str]:
     now, best = found.at_bar, found.best_bar
     if now and best and best.bar != now.bar:
         is_lax = found.lax_bar is not None and best.bar <= found.lax_bar
+        warning = " At that bar, a draft can miss a must and pass." if is_lax else ""
         yield (
             f"Try bar = {best.bar:g}: {best.good:.0%} of the good drafts reach it and {best.bad:.0%} of the bad, "
-            f"against {now.good:.0%} and {now.bad:.0%} at {now.bar:g}."
-        ) + " At that bar, a draft can miss a must and pass." * is_lax
+            f"against {now.good:.0%} and {now.bad:.0%} at {now.bar:g}.{warning}"
+        )
     elif now and best:
         yield f"Keep bar = {now.bar:g}: no reachable bar parts these drafts better."
     elif now:

@@ -1,6 +1,5 @@
 """One draft on its way through a round: what is known of it, and what to ask the judge next."""
 
-from statistics import fmean
 from typing import Any
 
 from pydantic import Field
@@ -51,10 +50,6 @@ class Attempt(Record):
     @property
     def fails_a_check(self) -> bool:
         return not all(check.passed for check in self.checks or ())
-
-    @property
-    def closeness(self) -> float:
-        return fmean(check.closeness for check in self.checks) if self.checks else 1
 
     def next_question(self, job: Job) -> dict[str, Any] | None:
         """The fields of the next evaluate step, or None once the draft's evaluation is complete."""

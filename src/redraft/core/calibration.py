@@ -169,7 +169,8 @@ def _separations(good: Sequence[Round], bad: Sequence[Round]) -> Iterator[Separa
     columns = (zip(*(round.verdicts for round in side if round.verdicts), strict=True) for side in (good, bad))
     for on_good, on_bad in zip(*columns, strict=False):
         text, high, low = on_good[0].criterion, fmean(map(_mark, on_good)), fmean(map(_mark, on_bad))
-        text += " (varies by row)" * any(verdict.criterion != text for verdict in on_good)
+        if any(verdict.criterion != text for verdict in on_good):
+            text += " (varies by row)"
         yield Separation(criterion=text, good=high, bad=low, discriminates=round(high - low, 6) >= LEAST_GAP)
 
 

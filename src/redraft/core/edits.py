@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from redraft.core import loss
 from redraft.core.changes import Comparison
-from redraft.core.checks import run_checks
+from redraft.core.checks.running import run_checks
 from redraft.core.drafts import Draft, clip
 from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Checks

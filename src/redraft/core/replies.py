@@ -10,7 +10,7 @@ from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Criterion
 from redraft.core.score import TOP_GRADE
 from redraft.core.steps import Mark, Vote
-from redraft.core.untagged import read_untagged
+from redraft.core.untagged import read_untagged, unfenced_source
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 _DECLINED = re.compile(r"(?:\A<declined>|<declined>(?=[^<]+</declined>))([^<]*)")
@@ -39,12 +39,14 @@ def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evid
 
 
 def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
-    """Exactly what stands between the tags. `shown` is the text to be rewritten; the rest is for `read_untagged`."""
+    """What stands between the tags. `shown` is the text to be rewritten, and `file` the name that it is checked as."""
     text = read_tagged(reply, tag, shown)
     if declined := _DECLINED.search(_beside(text or "", reply).strip()):
         raise UnusableReplyError(f"the model refused: {clip(declined[1].strip(), 200)}")
     if text is None:
         text = read_untagged(_without_stray_tags(reply, tag), shown=shown, file=file, keep_fence=keep_fence)
+    else:
+        text = unfenced_source(text, file)
     if not text.strip(_INVISIBLE):
         raise UnusableReplyError("the reply was empty")
     return text

@@ -48,6 +48,16 @@ def without_fence(text: str, *, shown: str = "", file: str = "", keep_fence: boo
     return _between(text, first, last) if is_one_block and not keep_fence else text
 
 
+def unfenced_source(text: str, file: str) -> str:
+    """No source file is one Markdown code block, so there a fence around all of it is wrapping even within tags."""
+    fences = list(_FENCE.finditer(text)) if text.startswith("```") else []
+    spans_all = len(fences) > 1 and fences[0].start() == 0 and not text[fences[-1].end() :].strip()
+    if not spans_all or not (lexer := _lexer_for_source(file)):
+        return text
+    is_one_block = all(_is_in_string(text, fences[0].end(), fence, lexer) for fence in fences[1:-1])
+    return _between(text, fences[0], fences[-1]) if is_one_block else text
+
+
 def _lexer_for_source(file: str) -> Any:
     """None unless the file is known to hold a program or data, in which prose has no place."""
     from pygments.lexers import find_lexer_class_for_filename

@@ -45,6 +45,8 @@ def read_schema(source: str, folder: Path) -> Any:
 
 def with_referenced_files(schema: Any, folder: Path) -> Any:
     """The schema with a copy of each file that a `$ref` names, since a worker follows no reference out of a schema."""
+    if is_too_deep(schema):
+        raise InputError(f"the schema {TOO_DEEP}")
     files: dict[str, Any] = {}
     unread = list(_references(schema, base=""))
     while unread:
