@@ -35,7 +35,8 @@ def make_worker(client: Client, queue: str, plugin: RedraftPlugin, *, activities
         workflow_runner=UnsandboxedWorkflowRunner(),
         max_concurrent_activities=plugin.settings.max_calls,  # So that other workers get what this one cannot start.
         # Workflow tasks share the interpreter with heartbeats, and more at once would only starve those.
-        max_concurrent_workflow_tasks=32,
+        max_concurrent_workflow_tasks=64,
+        max_concurrent_workflow_task_polls=32,  # The server writes a task to disk unless a poll is waiting for it.
         max_cached_workflows=2000,
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),  # How long a dead worker keeps its runs.
         graceful_shutdown_timeout=timedelta(seconds=plugin.settings.call_seconds),

@@ -1,6 +1,7 @@
 """Temporal's own server, with its UI, on a SQLite file under REDRAFT_HOME."""
 
 import json
+import os
 import subprocess
 import time
 from contextlib import closing, suppress
@@ -12,11 +13,23 @@ from redraft.embedded.daemon import HOST, Daemon
 DATABASE = "temporal.db"
 RETENTION = f"{100 * 365 * 24 * 3600}s"  # A hundred years: the most that Temporal allows.
 NAMESPACE_CACHE_SECONDS = 1
+FEW_CORES = 2
 
+PRAGMAS = {
+    "journal_mode": "WAL",
+    "synchronous": "FULL",  # A recorded call must survive a power cut.
+    "locking_mode": "EXCLUSIVE",  # The server has one connection, and would lock the file afresh for each statement.
+    "cache_size": -64 * 1024,  # In KiB.
+    "temp_store": "MEMORY",
+    "wal_autocheckpoint": 8000,  # In pages.
+}
 DYNAMIC_CONFIG = {
     # Hand an activity straight to the worker that asked for it, and pick up other tasks as they are written.
     "system.enableActivityEagerExecution": True,
     "history.transferProcessorMaxPollRPS": 1000,
+    # Timers and the list of workflows can wait a moment, so they are read in fewer, larger lots.
+    "history.timerProcessorMaxPollRPS": 4,
+    "history.visibilityProcessorMaxPollRPS": 5,
     # Partitions spread a queue over machines. On one, they only add forwarding.
     "matching.numTaskqueueReadPartitions": 1,
     "matching.numTaskqueueWritePartitions": 1,
@@ -51,15 +64,17 @@ class Temporal(Daemon):
             f"--port={ports[0]}",
             f"--ui-port={ports[1]}",
             f"--db-filename={DATABASE}",
-            "--sqlite-pragma=journal_mode=WAL",
-            "--sqlite-pragma=synchronous=FULL",
+            *(f"--sqlite-pragma={key}={value}" for key, value in PRAGMAS.items()),
             f"--search-attribute={EXIT_ATTRIBUTE}=Keyword",
             f"--search-attribute={SCORE_ATTRIBUTE}=Double",
             *(f"--dynamic-config-value={key}={json.dumps(value)}" for key, value in DYNAMIC_CONFIG.items()),
         ]
 
     def settings(self, ports: list[int]) -> dict[str, str]:
-        return {"GOGC": "400"}
+        settings = {"GOGC": "400", "GODEBUG": "gcshrinkstackoff=1"}  # Memory for time.
+        if (os.cpu_count() or 1) <= FEW_CORES:
+            settings["GOMAXPROCS"] = "1"  # Its idle threads would spin on the core that the worker needs.
+        return settings
 
     def before_start(self) -> None:
         """Discard a database whose creation was cut short: Temporal writes its schema only where there is no file."""
