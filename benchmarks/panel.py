@@ -24,7 +24,7 @@ class Tally:
 
 
 def simulate(votes: int, runs: int, seed: int = 1) -> Tally:
-    """Each must is met by half of first drafts and mended by half of edits."""
+    """Each must is met by half of first drafts and fixed by half of edits."""
     job = Job.parse({"task": "t", "musts": ["m"] * MUSTS, "models": {"votes": votes}})
     chance, serial, tally = random.Random(seed), itertools.count(), Tally()
     made: list[bool] = []

@@ -150,10 +150,10 @@ def test_a_row_and_its_expected_answer_take_the_thinkers_types(tmp_path):
 def test_a_job_runs_as_a_child_and_the_reference_goes_alone(endpoint):
     endpoint.writer, endpoint.editor = lambda _: "Far too many words.", lambda _: "Short."
     job = {"task": "Greet {{ who }}.", "checks": {"max_words": 1}}
-    result = redraft.race(job=job, variables={"who": "Ada"}, models="cheap", reference="dear", judge="dear", runs=1)
+    result = redraft.race(job=job, variables={"who": "Ada"}, models="cheap", reference="costly", judge="costly", runs=1)
     (row,) = result.rows
     assert (result.reference, row.output, row.usage.calls, row.judge) == ("Far too many words.", "Short.", 2, 5)
-    assert [r.model for r in endpoint.requests] == ["dear", "cheap", "cheap", "dear"]
+    assert [r.model for r in endpoint.requests] == ["costly", "cheap", "cheap", "costly"]
     assert row.child_id == f"{result.id}/1-1-1" and redraft.show(row.child_id).exit == "cleared_bar"
 
 

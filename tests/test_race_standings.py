@@ -56,15 +56,15 @@ def test_intervals_cover_the_truth_with_few_runs(count, chance):
     ("cheap", "inputs", "model", "words"),
     [
         ([GOOD], 10, "cheap", "not measurably worse"),
-        ([BAD], 10, "dear", "not measurably worse"),
-        ([GOOD | {"scorer": 0}], 10, "dear", "not measurably worse"),
-        ([GOOD, FAILED], 40, "dear", "not measurably worse"),
+        ([BAD], 10, "costly", "not measurably worse"),
+        ([GOOD | {"scorer": 0}], 10, "costly", "not measurably worse"),
+        ([GOOD, FAILED], 40, "costly", "not measurably worse"),
         ([GOOD], 3, None, "too few runs"),
         ([GOOD, GOOD, GOOD, BAD], 10, None, "too few runs"),
     ],
 )
 def test_the_recommendation(cheap, inputs, model, words):
-    advice = race(inputs=inputs, dear=(9, GOOD), cheap=(1, *cheap)).recommendation
+    advice = race(inputs=inputs, costly=(9, GOOD), cheap=(1, *cheap)).recommendation
     assert advice.model == model and words in advice.text
 
 
