@@ -27,6 +27,9 @@ DYNAMIC_CONFIG = {
     # Hand an activity straight to the worker that asked for it, and pick up other tasks as they are written.
     "system.enableActivityEagerExecution": True,
     "history.transferProcessorMaxPollRPS": 1000,
+    # The server looks for tasks that it was not told of once a minute, which the last rows of a batch would wait out.
+    "history.transferProcessorMaxPollInterval": "2s",
+    "matching.updateAckInterval": "5s",
     # Timers and the list of workflows can wait a moment, so they are read in fewer, larger lots.
     "history.timerProcessorMaxPollRPS": 4,
     "history.visibilityProcessorMaxPollRPS": 5,
