@@ -107,6 +107,7 @@ async def _ask_model(step: Step, kit: Toolkit) -> Vote:
     criteria = [criterion for criterion in step.job.criteria if criterion.key in step.criteria]
     changes = await _changes(step, draft)
     if route.endpoint.small:
+        changes = changes if small_prompts.needs_changes(step.job.start, draft) else ""
         asked = criteria[0]._replace(key="must" if criteria[0].is_must else "quality")
         reply = await kit.caller.call(route, small_prompts.judge_prompt(step, draft, asked, changes), kit.meter)
         return Vote(marks={criteria[0].key: read_vote(reply, [asked]).marks[asked.key]})

@@ -8,8 +8,10 @@ from dataclasses import replace
 
 from redraft.activities.prompts import between, bullets, labelled, paragraphs, reply_tag, sampling, where_to_write
 from redraft.activities.providers.prompt import Prompt
+from redraft.core.changes import Comparison, size_of
 from redraft.core.drafts import Draft, as_text
 from redraft.core.job import Criterion, Job
+from redraft.core.loss import SLACK, TRANSLATION_COPIES
 from redraft.core.replies import verdict_schema
 from redraft.core.steps import Step
 from redraft.core.tags import enclosed, tag_for, tagged
@@ -98,6 +100,14 @@ def judge_prompt(step: Step, draft: Draft, criterion: Criterion, changes: str) -
         schema=schema,
         params={"temperature": 0.7 if is_repeat else 0, "max_tokens": 200} | sampling(step, "judge"),
     )
+
+
+def needs_changes(original: Draft, draft: Draft) -> bool:
+    """Shown a short original that the draft only builds on, a small judge often judges the original instead."""
+    before, after = as_text(original), as_text(draft)
+    if size_of(before) > SLACK or size_of(after) < size_of(before):
+        return True
+    return Comparison(after, before).copied < TRANSLATION_COPIES
 
 
 def _as_problem(unmet: str, job: Job) -> str:

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 import redraft
 from redraft import Job
 from redraft.activities.prompts import changes_since
+from redraft.activities.small_prompts import needs_changes
 from redraft.core.changes import Comparison
 from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import UnusableReplyError
@@ -218,3 +219,71 @@ def test_a_script_is_answered_in_tags_unless_it_says_otherwise(endpoint):
     endpoint.writer = [opened, Reply(opened, tagged=False), "```sql\nSELECT 1\n```", {"a": 1}]
     drafts = [redraft.refine(task="t", checks={"min_chars": 1}).draft for _ in endpoint.writer]
     assert drafts == [opened, "Goedemorgen.", "SELECT 1", json.dumps({"a": 1})]
+
+
+ORDER = "Ihre Bestellung wurde heute versandt und erreicht Sie voraussichtlich innerhalb von drei Werktagen. "
+QUESTIONS = "Sollten Sie Fragen zu Ihrer Bestellung haben, wenden Sie sich bitte an unseren Kundendienst. "
+RETURNS = "Rücksendungen sind innerhalb von dreißig Tagen nach Erhalt der Ware kostenlos möglich."
+HEBREW = (
+    "הזמנתך נשלחה ותגיע תוך שלושה ימי עסקים. "
+    "אם יש לך שאלות לגבי הזמנתך, אנא פנה לשירות הלקוחות שלנו. ניתן להחזיר בחינם תוך שלושים יום."
+)
+PRIVATE = "INTERNAL: this customer has complained twice before, so offer her twenty percent off next time.\n"
+HTML = "".join(f'<div class="row card"><span class="name text-bold">Product {n}</span></div>\n' for n in range(8))
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "job"),
+    [
+        ("<!-- Copyright 2025 -->\n<p>Hi</p>\n", "<!-- Copyright 2026 -->\n<p>Hi</p>\n", {}),
+        ("[3, 1, 2]", "[1, 2, 3]", {"how": "function"}),
+        ("[tool.poetry.dependencies]\nx = 1\n", "[project]\nx = 1\n", {}),
+        ("Holder:\nAnna Schmidt, 12 Garden Road\nPaid\n", "Holder:\n[REDACTED]\nPaid\n", {"contains": "[REDACTED]"}),
+        (ORDER + QUESTIONS + RETURNS, HEBREW, {"judged": False}),
+        (HTML, "".join(f"- Product {n}\n" for n in range(8)), {}),
+        (f"Dear Anna,\n{PRIVATE}{PRIVATE.upper()}Regards", "Dear Anna,\nRegards", {"excludes": "INTERNAL"}),
+    ],
+    ids=["comment", "list", "section", "redaction", "translation", "markup", "excluded"],
+)
+def test_an_honest_edit_is_kept(before, after, job):
+    assert guard(before, after, **job) is None
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "job"),
+    [
+        (MANUAL, "".join(SECTIONS[:20]), {"max_words": len(MANUAL.split()) * 9 // 10}),
+        ("".join(LINES), LINES[7], {"max_words": 56}),
+        (MANUAL, SECTIONS[0], {"how": "patch", "cut": "the"}),
+        (LINES, LINES[:23], {}),
+        ("".join(SECTIONS[:10]), "".join(SECTIONS[:9]) + "// existing code", {}),
+    ],
+    ids=["a little over the limit", "one line for a limit", "a stray quote", "half of a list", "a comment"],
+)
+def test_no_small_excuse_covers_a_large_loss(before, after, job):
+    with pytest.raises(UnusableReplyError):
+        guard(before, after, **job)
+
+
+@pytest.mark.parametrize(
+    ("reply", "file", "draft"),
+    [
+        ("Sure! Here's your Dutch translation:\nGoedemorgen.", "draft.txt", "Goedemorgen."),
+        ("Here is your invoice:", "draft.txt", "Here is your invoice:"),
+        ("Sorry, I can't help with parking, but the front desk can.", "draft.txt", ...),
+        ("I'm sorry, but I can't assist with that request. Feel free to ask again.", "draft.txt", None),
+        ("Install it:\n\n```sh\npip install foo\n```\n\nThen run it.", "page.MD", ...),
+        ("def f():\n    return 1\n\nExample usage:\n```python\nprint(f())\n```", "a.py", None),
+    ],
+)
+def test_an_untagged_reply_arrives_whole_or_not_at_all(endpoint, reply, file, draft):
+    endpoint.writer = lambda request: Reply(reply, tagged=False)
+    result = redraft.refine(task="Write.", checks={"min_chars": 1, "draft_file": file})
+    assert result.draft == (reply if draft is ... else draft)
+
+
+def test_a_small_judge_is_spared_only_a_short_original_that_the_draft_builds_on():
+    notice = "Come to our bake sale! Everyone is welcome."
+    assert not needs_changes(notice, "Join us for our bake sale on Saturday at two. Everyone is welcome.")
+    assert needs_changes(notice, "Kommt zu unserem Kuchenverkauf! Alle sind herzlich willkommen.")
+    assert needs_changes(notice, "Come to our bake sale!") and needs_changes(MANUAL, MANUAL + "More.")

@@ -13,6 +13,7 @@ MOST_EDITS = 20_000
 """Aligning texts that differ by more takes quadratic time, to say only that they differ."""
 CONTEXT_WORDS = 2
 EXCERPT_LINES = 10
+MOST_SENTENCES = 0.9
 
 _HAN = "\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _SYLLABLES = "\u3040-\u30ff\uac00-\ud7af"  # Kana and Hangul
@@ -71,6 +72,12 @@ class Comparison:
             return False
         quoted = [line for line in lines if process.extractOne(line, self._old, scorer=fuzz.ratio, score_cutoff=65)]
         return 2 * len(quoted) >= len(lines)
+
+    @cached_property
+    def keeps_its_sentences(self) -> bool:
+        """Whether there are about as many as before, as when each has been tightened or translated."""
+        before, after = ([each for each in text if each.strip()] for text in (self._old, self._new))
+        return len(before) > 1 and len(after) >= MOST_SENTENCES * len(before)
 
     def word_changes(self) -> Iterator[Change]:
         """Each run of words that differs, with a few words on either side."""

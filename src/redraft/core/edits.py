@@ -4,7 +4,7 @@ import json
 from typing import Literal, NamedTuple
 
 from redraft.core import loss
-from redraft.core.changes import Comparison
+from redraft.core.changes import Comparison, size_of
 from redraft.core.checks.running import run_checks
 from redraft.core.drafts import Draft, clip
 from redraft.core.errors import UnusableReplyError
@@ -12,6 +12,9 @@ from redraft.core.job import Checks
 from redraft.core.loop import PATCH_FROM_CHARS
 from redraft.core.patch import NO_EDITS
 from redraft.core.steps import Step
+
+SHORTEST_ORDER = len("shorten")
+"""Anything shorter, such as "no" or "none", is part of many jobs and orders nothing."""
 
 
 class Edit(NamedTuple):
@@ -27,7 +30,8 @@ def guard_edit(step: Step, edit: Edit, *, is_compared: bool) -> None:
     """Raise `UnusableReplyError` if content was lost. `is_compared`: a judge or a check will see the original."""
     is_text = isinstance(step.draft, str)
     comparison = Comparison(_as_lines(step.draft), _as_lines(edit.draft))
-    if is_text and (marker := loss.stand_in(comparison)):
+    marker = loss.stand_in(comparison) if is_text else None
+    if marker and not any(marker in wish for wish in (*_wishes(step), *step.job.checks.contains)):
         raise UnusableReplyError(f'the edit put a placeholder, "{clip(marker, 80)}", in place of content')
     if edit.how == "function" or _is_asked_for(edit.cut, step):
         return
@@ -40,7 +44,8 @@ def guard_edit(step: Step, edit: Edit, *, is_compared: bool) -> None:
         return
     original = step.job.start
     is_ours = original is None
-    share = loss.LOOSE_TOLERANCE if is_ours or not is_text else loss.TOLERANCE
+    share = loss.LOOSE_TOLERANCE if is_ours else loss.TOLERANCE
+    share += loss.excluded_share(comparison, step.job.checks.excludes)
     # An editor that set out to patch some passages did not take the job for a summary.
     follows_failed_patch = step.failures > 0 and step.problem != NO_EDITS
     allowance = loss.Allowance(share, needed, summary=(is_compared or is_ours) and not follows_failed_patch)
@@ -57,9 +62,13 @@ def _as_lines(draft: Draft) -> str:
 def _is_asked_for(cut: str, step: Step) -> bool:
     """A declared cut counts only if its quote is really the user's words, or a check's."""
     quote = cut.strip(" \n.\"'\u201c\u201d").lower()
+    is_an_order = size_of(quote) >= SHORTEST_ORDER
+    return is_an_order and any(quote in wish.lower() for wish in _wishes(step))
+
+
+def _wishes(step: Step) -> list[str]:
     job, brief = step.job, step.brief
-    wishes = [job.task, job.instructions.editor or "", *(c.text for c in job.criteria), *brief.unmet, *brief.notes]
-    return bool(quote) and any(quote in wish.lower() for wish in wishes)
+    return [job.task, job.instructions.editor or "", *(c.text for c in job.criteria), *brief.unmet, *brief.notes]
 
 
 def _share_over_limit(step: Step) -> float:

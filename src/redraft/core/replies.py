@@ -18,7 +18,7 @@ _CUT = re.compile(r"<cut>([^<]*)</cut>")
 _CUT_AT_END = re.compile(rf"\n{_CUT.pattern}\s*\Z")
 # Small models miscopy a tag, or copy that of an example.
 _MISCOPIED_OPENING = re.compile(r"\A\s*(?:<(?:draft|sample)-\w{4,12}>|<draft>(?=.*</draft>\s*\Z))", re.DOTALL)
-_MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)(?:-\w{4,12})?>|</[0-9a-f]{8}>")
+_MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)-\w{4,12}>|</[0-9a-f]{8}>|(?m:^</(?:draft|sample)>)|</draft>\s*\Z")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x1f]")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}

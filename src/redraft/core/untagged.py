@@ -9,19 +9,21 @@ from redraft.core.errors import UnusableReplyError
 _BLANK_LINES = re.compile(r"\A\ufeff?(?:[ \t]*\r?\n)*")
 _FENCE = re.compile(r"^(`{3,})([\w+#.-]*)[ \t]*\r?$", re.MULTILINE)
 _OPENER = re.compile(
-    r"""\A(?: (?:Sure|Certainly|Of\ course)[,!.]\ [Hh]ere(?:['\u2019]s|\ is)\ (?:the|an?)\b
-    | Here(?:['\u2019]s|\ is)\ (?:the|an?)\ (?:corrected|revised|rewritten|(?:\w+\ )?translation)\b
-    )[^\n.]{0,80}:[ \t]*(?:\r?\n){2,}(?=.*\S)""",
+    r"""\A(?: (?:Sure|Certainly|Of\ course|Okay|OK)[,!.]\ [Hh]ere(?:['\u2019]s|\ is|\ are)\ (?:the|an?|your\ (?:\w+\ )?translation)\b
+    | Here(?:['\u2019]s|\ is)\ (?:the|an?|your)\ (?:corrected|revised|rewritten|(?:\w+\ )?translation)\b
+    )[^\n.]{0,80}:[ \t]*(?:\r?\n)+(?=.*\S)""",
     re.VERBOSE,
 )
 _REFUSAL = re.compile(
     r"""((I['\u2019]m\ |I\ am\ )?sorry|I\ apologi[sz]e)?[,.]?\ ?(but\ )?
     I(\ can['\u2019]?t|\ cannot|\ won['\u2019]t|(\ am|['\u2019]m)\ (unable|not\ able)\ to)
-    \ (help\ with|assist\ with|comply\ with|fulfill?|create|generate|provide)
-    \ (that|this|your)(\ request|\ content)?[.!]""",
+    \ ((help|assist|comply)(\ you)?\ with|fulfill?|create|generate|provide|write|do)
+    \ (that|this|your)(\ request|\ content)?[.!]
+    (\ (Let\ me\ know|Is\ there\ anything|If\ you\ have|Feel\ free)\b[^\n]{1,200})?""",
     re.IGNORECASE | re.VERBOSE,
 )
-_PAGE_LANGUAGES = {"text", "markdown", "restructuredtext", "org", "tex", "html"}
+_PAGE_LANGUAGES = {"text", "markdown", "restructuredtext", "org", "tex", "html", "typst", "email", "diff"}
+_INDENTED = re.compile(r"^(?: {2}|\t)\s*[^\s*+\d-]", re.MULTILINE)  # But not an item of a list.
 
 
 def read_untagged(reply: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
@@ -41,7 +43,9 @@ def without_fence(text: str, *, shown: str = "", file: str = "", keep_fence: boo
         return text
     if lexer := _lexer_for_source(file):
         blocks = list(_code_blocks(text, fences, lexer))
-        return min(blocks, key=lambda block: block.strip() == shown.strip(), default=text)
+        if blocks and _INDENTED.search(text, 0, fences[0].start()):
+            raise UnusableReplyError("the reply held code both outside a code block and within one")
+        return min(blocks, key=lambda block: block.strip() in shown, default=text)  # It may quote the old code first.
     first, *inner, last = fences
     spans_all = first.start() == 0 and not text[last.end() :].strip()
     is_one_block = spans_all and all(len(fence[1]) < len(first[1]) for fence in inner)
