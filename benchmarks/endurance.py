@@ -1,6 +1,7 @@
 """The slow proofs: a busy worker, a take-over, a very long run, a very long call and an outage."""
 
 import asyncio
+import logging
 import statistics
 import threading
 import time
@@ -124,6 +125,7 @@ TRIALS = {trial.__name__: trial for trial in (busy, takeover, rounds, patience)}
 @click.argument("names", nargs=-1, type=click.Choice(list(TRIALS)))
 def main(names: tuple[str, ...]) -> None:
     """Run the named trials, or all. `patience` takes ten minutes."""
+    logging.getLogger("redraft").setLevel(logging.ERROR)  # Every run would say why it is waiting.
     print("| Trial | Result |\n|---|---|")
     for name in names or TRIALS:
         print(f"| {TRIALS[name].__doc__} | {TRIALS[name]()} |", flush=True)

@@ -9,7 +9,8 @@ from redraft.core.errors import UnusableReplyError
 _BLANK_LINES = re.compile(r"\A\ufeff?(?:[ \t]*\r?\n)*")
 _FENCE = re.compile(r"^(`{3,})([\w+#.-]*)[ \t]*\r?$", re.MULTILINE)
 _OPENER = re.compile(
-    r"""\A(?: (?:Sure|Certainly|Of\ course|Okay|OK)[,!.]\ [Hh]ere(?:['\u2019]s|\ is|\ are)\ (?:the|an?|your\ (?:\w+\ )?translation)\b
+    r"""\A(?: (?:Sure|Certainly|Of\ course|Okay|OK)[,!.]\ [Hh]ere(?:['\u2019]s|\ is|\ are)
+        \ (?:the|an?|your\ (?:\w+\ )?translation)\b
     | Here(?:['\u2019]s|\ is)\ (?:the|an?|your)\ (?:corrected|revised|rewritten|(?:\w+\ )?translation)\b
     )[^\n.]{0,80}:[ \t]*(?:\r?\n)+(?=.*\S)""",
     re.VERBOSE,
