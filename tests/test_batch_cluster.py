@@ -142,12 +142,12 @@ def test_the_window_slides_on_past_a_slow_row_while_the_batch_continues_as_new(s
 def test_large_rows_and_drafts_stay_within_temporals_limits(cli, endpoint):
     Path("job.toml").write_text('task = "Sell <{{ product }}>. {{ notes }}"\nchecks.min_chars = 1')
     unused = "".join(f"{hash((n, 'x')):x}" for n in range(200_000))
-    rows = [{"product": n, "notes": "n" * 300_000, "unused": unused if n == 0 else ""} for n in range(14)]
-    endpoint.writer = lambda request: product(request) * 150_000
-    batch = redraft.batch("job.toml", rows)
+    rows = [{"product": n, "notes": "n" * 300_000, "unused": unused if n == 0 else ""} for n in range(100)]
+    endpoint.writer = lambda request: product(request) * 20_000
+    batch = redraft.batch("job.toml", rows, concurrency=100)
     assert batch.passed and redraft.load_batch(batch.id).rows[0].values == rows[0]
-    assert [row.result.draft for row in batch.rows] == [str(n) * 150_000 for n in range(14)]
-    assert eventually(lambda: stored(batch.id) == 14)
+    assert [row.result.draft for row in batch.rows] == [str(n) * 20_000 for n in range(100)]
+    assert eventually(lambda: stored(batch.id) == 100)
 
 
 def test_the_ui_command_links_only_to_what_exists(cli):

@@ -72,7 +72,7 @@ def test_the_budget_is_passed_by_one_call_at_most(tokens, rows, chance):
             spent[position] += unmade[position].pop()
         exit = "budget" if unmade[position] else "cleared_bar"
         result = Result(id="", exit=exit, score=10, usage=Usage(input_tokens=spent[position]))
-        schedule.end_row(position, Row(run=""), result, Job(task="t", musts=["m"]))
+        schedule.end_row(position, result, Job(task="t", musts=["m"]))
     assert sum(spent) < tokens + 300
     assert sum(spent) >= tokens if any(unmade) else schedule.progress.done == len(rows)
 

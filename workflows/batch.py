@@ -8,7 +8,6 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
-from redraft.core.batch.rows import Row
 from redraft.core.batch.schedule import MAX_CONCURRENCY, BatchPlan, Schedule
 from redraft.core.job import Job
 from redraft.core.names import MEMO, PAGE_TYPE
@@ -19,6 +18,8 @@ from redraft.workflows.guards import is_cancelled_before
 from redraft.workflows.rows import RowPages, RowRuns
 from redraft.workflows.window import Window
 
+MAX_BYTES_IN_FLIGHT = 1800 * 1024
+"""A server stores a task's commands with up to 2 MiB of events that came meanwhile, and allows 4 MiB for both."""
 PUBLISH_EVERY = timedelta(seconds=5)
 """A change to the memo is a write to the cluster's list of workflows."""
 
@@ -34,10 +35,12 @@ class Batch:
     def __init__(self, plan: Any, schedule: Any) -> None:
         self.plan = BatchPlan.load(plan)
         self.schedule = Schedule.load(schedule)
-        self._window = Window(min(self.plan.options.concurrency, MAX_CONCURRENCY))
+        self._window = Window(min(self.plan.options.concurrency, MAX_CONCURRENCY), MAX_BYTES_IN_FLIGHT)
+        self._unfilled_job = Job.load(self.plan.job.fields)  # Variables never reach its bar and limits.
         self._pages = RowPages(self.plan)
         self._runs = RowRuns(self._window)
         self._inherited = list(self.schedule.open)
+        self._taking = asyncio.Lock()
         self._published_at = workflow.now()
 
     @workflow.run
@@ -58,36 +61,41 @@ class Batch:
     async def _next_row(self) -> int | None:
         if self._inherited:
             return self._inherited.pop()
+        async with self._taking:  # One waits at a time, so that a wide window does not ask a thousand times.
+            while not self._can_take():
+                await workflow.wait_condition(self._can_take)
+            return None if self.schedule.is_over or self._window.is_history_full else self.schedule.start_row()
+
+    def _can_take(self) -> bool:
+        """Whether there is a row to take now, or there will never be another."""
         schedule = self.schedule
-        while not (schedule.can_start or schedule.is_over):  # Several may wake for the room of one.
-            await workflow.wait_condition(lambda: schedule.can_start or schedule.is_over)
-        return None if schedule.is_over or self._window.is_history_full else schedule.start_row()
+        return schedule.is_over or (schedule.can_start and schedule.starting < self.plan.starts_at_once)
 
     async def _play_row(self, position: int) -> None:
-        row = await self._pages.row(position)
-        job = self.plan.job.stored_job(row.variables, row.start)
-        if self.schedule.open[position] is None:
-            await self._start_row(position, row, job)
-        result = await self._runs.result(row.run)
+        id = self.schedule.open[position] or await self._start_row(position)
+        result = await self._runs.result(id)
         if self.schedule.stopped and result.exit == "stopped":
             return  # It stays open, to go on if the batch is resumed.
-        self.schedule.end_row(position, row, result, job)
+        self.schedule.end_row(position, result, self._unfilled_job)
         workflow.set_current_details(display.progress_line(self.schedule.progress))
         if workflow.now() - self._published_at >= PUBLISH_EVERY:
             self._publish()
 
-    async def _start_row(self, position: int, row: Row, job: Job) -> None:
+    async def _start_row(self, position: int) -> str:
+        row = await self._pages.row(position)
+        job = self.plan.job.stored_job(row.variables, row.start)
         await self._runs.start(
             row,
             job,
-            may_exist=self.schedule.spent_on(position, row) is not None,
+            may_exist=self.schedule.has_run(position, row),
             limits_after=lambda spent: self.schedule.budget.limits_for(position, job.limits, spent),
         )
-        self.schedule.open[position] = row.run
+        self.schedule.note_under_way(position, row)
+        return row.run
 
     def _can_hand_over(self) -> bool:
         """The server drops a child that has not started by the time that its parent continues as new."""
-        return self._window.is_history_full and all(self.schedule.open.values())
+        return self._window.is_history_full and not self.schedule.starting
 
     def _raise_failure(self, rows: asyncio.Task[None]) -> None:
         """Any other exception is a bug, and fails only the workflow task, where a fixed worker can pick it up."""

@@ -27,8 +27,6 @@ FIRST_POLL_SECONDS = 0.25
 LAST_POLL_SECONDS = 10
 POLL_GROWTH = 1.15
 """The pause grows slowly, so that an ending is noticed within about a seventh of the time that it took."""
-START_BYTES = 64 * 1024
-"""What a start counts as, at least. Too many at once would overflow the events that a server buffers."""
 
 
 class RowPages:
@@ -98,7 +96,7 @@ class RowRuns:
     async def _start_child(self, id: str, job: Job, state: State | None, *, reopen: bool) -> None:
         arguments = [None, pack(state.model_copy(update={"job": job}))] if state else new_run(job, is_row=True)
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
-        async with self._window.room_for(arguments, START_BYTES):
+        async with self._window.room_for(arguments):
             await workflow.wait_condition(lambda: not self._is_stopping)
             self._starting += 1
             try:

@@ -15,8 +15,9 @@ MAX_BYTES_IN_FLIGHT = 3 * 1024 * 1024
 
 
 class Window:
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, max_bytes: int = MAX_BYTES_IN_FLIGHT) -> None:
         self._width = width
+        self._max_bytes = max_bytes
         self._has_taken = False
         self._bytes_in_flight = 0
 
@@ -36,12 +37,12 @@ class Window:
         await asyncio.gather(*(lane() for _ in range(self._width)))
 
     @asynccontextmanager
-    async def room_for(self, payloads: Iterable[RawValue | None], at_least: int = 0) -> AsyncIterator[None]:
+    async def room_for(self, payloads: Iterable[RawValue | None]) -> AsyncIterator[None]:
         """Wait until these payloads can be sent, and count them as in flight meanwhile."""
-        size = max(at_least, sum(len(raw.payload.data) for raw in payloads if raw))
+        size = sum(len(raw.payload.data) for raw in payloads if raw)
 
         def fits() -> bool:
-            return self._bytes_in_flight + size <= MAX_BYTES_IN_FLIGHT
+            return self._bytes_in_flight == 0 or self._bytes_in_flight + size <= self._max_bytes
 
         while not fits():  # Several may wake for the room of one.
             await workflow.wait_condition(fits)

@@ -21,8 +21,8 @@ from redraft.client.watching import explaining_delays
 from redraft.client.workers import answering
 from redraft.core.batch.planning import make_schedule
 from redraft.core.batch.rows import Row, RowRun
-from redraft.core.batch.schedule import BatchPlan, Schedule
-from redraft.core.drafts import digest
+from redraft.core.batch.schedule import BatchPlan, Schedule, starts_at_once
+from redraft.core.drafts import digest, size
 from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.core.names import PAGE_TYPE, is_calibration, page_prefix
@@ -63,6 +63,7 @@ async def carry_out(
     records.note_command(setup.id, command | {"is_unfinished": True})
     async with _working(session, setup, code, has_rows=bool(rows)):
         if not is_under_way:
+            plan.starts_at_once = starts_at_once(await asyncio.to_thread(_largest_start, setup, rows, runs))
             await _start(session, setup, plan, schedule, rows, pages)
         _announce(session, setup.id)
         if detach:
@@ -96,6 +97,13 @@ def _schedule(setup: BatchSetup, runs: dict[str, RowRun]) -> tuple[list[Row], Sc
     has_budget = setup.options.budget != Limits()
     estimate = largest_call(setup) if has_budget else {}
     return make_schedule(setup.table, setup.options, setup.first_job, runs, estimate)
+
+
+def _largest_start(setup: BatchSetup, rows: list[Row], runs: dict[str, RowRun]) -> int:
+    """In bytes, at most. A row that goes on carries two drafts."""
+    row = max((size([row.variables, row.start]) for row in rows), default=0)
+    draft = max((size(run.result.draft) for run in runs.values()), default=0)
+    return len(pack(setup.job).payload.data) + row + 2 * draft
 
 
 @asynccontextmanager

@@ -30,9 +30,8 @@ DYNAMIC_CONFIG = {
     # The server looks for tasks that it was not told of once a minute, which the last rows of a batch would wait out.
     "history.transferProcessorMaxPollInterval": "2s",
     "matching.updateAckInterval": "5s",
-    # Timers and the list of workflows can wait a moment, so they are read in fewer, larger lots.
+    # Timers can wait a moment, so they are read in fewer, larger lots.
     "history.timerProcessorMaxPollRPS": 4,
-    "history.visibilityProcessorMaxPollRPS": 5,
     # Partitions spread a queue over machines. On one, they only add forwarding.
     "matching.numTaskqueueReadPartitions": 1,
     "matching.numTaskqueueWritePartitions": 1,

@@ -70,6 +70,8 @@ async def _on_the_cluster(session: Session, limit: int, status: str | None) -> l
         if execution.id in seen or is_race_child:
             continue
         seen.add(execution.id)
+        if execution.workflow_type == "Batch" and not execution.close_time:  # The list lags behind its rows' endings.
+            execution = await session.find(execution.id) or execution
         info = await _info(execution)
         if status in (None, info.status):
             found.append(info)

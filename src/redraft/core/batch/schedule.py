@@ -17,6 +17,15 @@ from redraft.core.usage import Usage
 
 MAX_CONCURRENCY = 1000
 """Temporal allows a workflow 2,000 open children."""
+MOST_STARTS_AT_ONCE = 50
+"""More would overflow the events that a server buffers for a busy workflow."""
+HISTORY_HEADROOM = 16 * 1024 * 1024
+"""What the rows being started may still add to a history once it is time for a new one."""
+
+
+def starts_at_once(largest_start_bytes: int) -> int:
+    """A row is in history twice: as it is read, and as it is started."""
+    return max(1, min(MOST_STARTS_AT_ONCE, HISTORY_HEADROOM // (2 * largest_start_bytes)))
 
 
 class Options(Record):
@@ -37,6 +46,8 @@ class BatchPlan(Record):
     """The pages of the rows to be run."""
     page_starts: list[int] = Field(default_factory=list)
     """The position of the first row in each."""
+    starts_at_once: int = MOST_STARTS_AT_ONCE
+    """Fewer for large rows. Each start adds to history, which cannot continue as new until they are through."""
     table_pages: list[str] = Field(default_factory=list)
     """The pages of the whole table, which only clients read."""
     digest: str = ""
@@ -50,7 +61,7 @@ class Schedule(Record):
     open: dict[int, str | None] = Field(default_factory=dict)
     """The rows that have been taken, by position, with the ID of each one's run once that is under way."""
     counted: dict[int, Usage] = Field(default_factory=dict)
-    """What the budget has been charged for the rows that were put back."""
+    """What the budget has been charged for the rows that are open or were put back, where that is anything."""
     error: str | None = None
     """The latest."""
     stopped: bool = False
@@ -82,15 +93,25 @@ class Schedule(Record):
         self.budget.allow(position, nothing=is_free)
         return position
 
-    def spent_on(self, position: int, row: Row) -> Usage | None:
-        """None if the row is not known to have a run."""
-        return self.counted.get(position, row.spent)
+    @property
+    def starting(self) -> int:
+        """The open rows whose runs are not yet under way."""
+        return sum(run is None for run in self.open.values())
 
-    def end_row(self, position: int, row: Row, result: Result[Any], job: Job) -> None:
+    def has_run(self, position: int, row: Row) -> bool:
+        """Whether the row is known to have a run or a seed."""
+        return position in self.counted or row.spent is not None
+
+    def note_under_way(self, position: int, row: Row) -> None:
+        self.open[position] = row.run
+        if row.spent is not None:
+            self.counted.setdefault(position, row.spent)
+
+    def end_row(self, position: int, result: Result[Any], job: Job) -> None:
         """`job` has its own limits, and not those that the budget lowered."""
         failed = result.exit == "error"
         self.budget.release(position)
-        self.budget.charge(result.usage, self.spent_on(position, row) or Usage(), is_typical=not failed)
+        self.budget.charge(result.usage, self.counted.get(position, Usage()), is_typical=not failed)
         self.queue.record(position, failed=failed)
         self.error = result.error or self.error
         del self.open[position]
