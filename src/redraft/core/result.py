@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import Field
 
 from redraft.core.drafts import Draft
+from redraft.core.faults import Fault
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
 
@@ -32,6 +33,8 @@ class CheckResult(Record):
     closeness: float
     """1 is a pass. Below that, how near the draft came."""
     reason: str = ""
+    faults: list[Fault] = Field(default_factory=list)
+    """Empty if the check passed, or if it speaks only of the draft as a whole."""
 
     @property
     def passed(self) -> bool:
