@@ -15,7 +15,6 @@ from unittest.mock import patch
 
 from platformdirs import user_cache_path
 
-from redraft.embedded.ollama import OLLAMA
 from redraft.embedded.temporal import TEMPORAL
 
 ROOT = Path(__file__).parent.parent
@@ -24,6 +23,7 @@ SCRATCH = Path(os.environ.get("REDRAFT_BENCHMARKS") or user_cache_path("redraft-
 # By module of benchmarks.systems. The others run in the current environment.
 REQUIREMENTS = {
     "with_dspy": ["dspy==3.5.1"],
+    "with_instructor": ["instructor==1.17.0"],
     "with_langgraph": ["langgraph==1.3.6", "langchain-openai==1.8.11"],
     "with_pydantic_ai": ["pydantic-ai-slim[openai,temporal]==2.85.0"],
 }
@@ -73,12 +73,16 @@ def running(system: str, env: dict[str, str]) -> Iterator[System]:
     """Start a module of benchmarks.systems, whose functions can then be called by name."""
     command = [str(python_for(system)), "-m", "benchmarks.systems", system]
     with subprocess.Popen(command, cwd=ROOT, env=env, stdin=PIPE, stdout=PIPE, text=True) as process:
-        yield System(system, process)
+        try:
+            yield System(system, process)
+        except BaseException:
+            process.kill()  # It may be in a call that takes hours.
+            raise
 
 
 @contextmanager
 def fresh_home() -> Iterator[Path]:
-    """Point REDRAFT_HOME at an empty folder, and stop the servers started there afterwards."""
+    """Point REDRAFT_HOME at an empty folder, and stop the server started there afterwards."""
     SCRATCH.mkdir(parents=True, exist_ok=True)
     # Not the system's temporary folder, which may be in memory and make syncing free.
     with TemporaryDirectory(dir=SCRATCH) as home, patch.dict(os.environ, REDRAFT_HOME=home):
@@ -86,4 +90,3 @@ def fresh_home() -> Iterator[Path]:
             yield Path(home)
         finally:
             TEMPORAL.stop()
-            OLLAMA.stop()

@@ -1,9 +1,14 @@
-"""What every system shares: the jobs, the checker and the stopwatch."""
+"""What every system shares: the jobs, the rules for words and the stopwatch."""
 
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Made = TypeVar("Made")
 
 ROUNDS = 3
 
@@ -16,10 +21,11 @@ BAR = 8
 RUBRIC = f"It must meet: {'; '.join(MUSTS)}. It should be: {'; '.join(QUALITIES)}."
 BRIEF = f"{TASK}\n{RUBRIC}"
 
-# The job for a real model.
-MIN_WORDS, MAX_WORDS = 6, 25
-TEMPERATURE = 1.0  # dspy.Refine samples at 1.0 whatever it is told, so everyone does
-MAX_TOKENS = 120
+# For a real model.
+TEMPERATURE = 0.8
+IN_FLIGHT = 8
+CALL_SECONDS = 1800
+CAPTION_WORDS = range(5, 10)
 
 
 def judge_prompt(draft: str, ask: str = "Score this draft from 1 to 10") -> str:
@@ -30,26 +36,35 @@ def edit_prompt(draft: str, feedback: str) -> str:
     return f"{BRIEF}\n\nRevise this draft. Reply with the draft only.\n\n{draft}\n\nFeedback: {feedback}"
 
 
-def sentence_task(words: list[str]) -> str:
-    return f"Write one sentence of {MIN_WORDS} to {MAX_WORDS} words that uses all of these words: {', '.join(words)}."
+def word_fixes(text: str, words: list[str], length: range) -> list[str]:
+    """What `text` needs in order to use all of `words`, in an allowed number of words."""
+    fixes = [f'Add the word "{word}".' for word in words if not _uses(text, word)]
+    if (count := len(text.split())) not in length:
+        fixes.append(f"{'Lengthen' if count < length[0] else 'Shorten'} it to {span(length)} words.")
+    return fixes
 
 
-def check_sentence(text: str, words: list[str]) -> tuple[float, str]:
-    """The share of the task's constraints that `text` meets, and what it misses."""
-    faults = [f'the word "{word}" is missing' for word in words if not _uses(text, word)]
-    length = len(text.split())
-    if not MIN_WORDS <= length <= MAX_WORDS:
-        faults.append(f"it has {length} words, not {MIN_WORDS} to {MAX_WORDS}")
-    # Without this, a copy of the task would pass.
-    if re.search(r"\W+(?:and\W+)?".join(words), text, re.IGNORECASE):
-        faults = ["it lists the words instead of using them"] * (len(words) + 1)
-    return 1 - len(faults) / (len(words) + 1), "; ".join(dict.fromkeys(faults))
+def caption_fix(caption: str, words: list[str]) -> str:
+    """Nothing if it passes. The order ends with the whole rule, so that obeying one half does not break the other."""
+    fixes = word_fixes(caption, words, CAPTION_WORDS)
+    rule = f'It must use "{words[0]}" and "{words[1]}" in {span(CAPTION_WORDS)} words.'
+    return " ".join([*fixes, rule]) if fixes else ""
+
+
+def span(length: range) -> str:
+    return f"{length[0]} to {length[-1]}"
 
 
 def _uses(text: str, word: str) -> bool:
     """Regular inflections count, as in CommonGen: serves, serving, dipped, carries."""
-    forms = rf"{word}(?:s|es|d|{word[-1]}?(?:ed|ing))?|{word.removesuffix('e')}ing|{word.removesuffix('y')}ie[sd]"
+    stems = f"{word}{word[-1]}?|{word.removesuffix('e')}"
+    forms = f"{word}(?:s|es)?|(?:{stems})(?:ed|ing)|{word.removesuffix('y')}ie[sd]"
     return re.search(rf"\b(?:{forms})\b", text, re.IGNORECASE) is not None
+
+
+def side_by_side(function: Callable[[Item], Made], items: Iterable[Item]) -> list[Made]:
+    with ThreadPool(IN_FLIGHT) as pool:  # Unlike an executor, it does not hold up Ctrl-C.
+        return pool.map(function, items, chunksize=1)
 
 
 async def time_runs(run: Callable[[], Awaitable[object]], at_once: int, repeats: int) -> list[float]:

@@ -5,18 +5,7 @@ from typing import Any
 
 from openai import OpenAI
 
-from benchmarks.systems.common import (
-    BAR,
-    BRIEF,
-    MAX_TOKENS,
-    MODEL,
-    ROUNDS,
-    TEMPERATURE,
-    check_sentence,
-    edit_prompt,
-    judge_prompt,
-    sentence_task,
-)
+from benchmarks.systems.common import BAR, BRIEF, MODEL, ROUNDS, edit_prompt, judge_prompt
 
 client = OpenAI()
 
@@ -31,9 +20,8 @@ QUALITY = strict(evidence=TEXT, grade={"type": "integer"})
 VERDICT = strict(must_1=MUST, must_2=MUST, quality_1=QUALITY, quality_2=QUALITY, feedback=TEXT)
 
 
-def ask(prompt: str, model: str = MODEL, system: str = "", **options: Any) -> str:
-    messages = [{"role": role, "content": text} for role, text in (("system", system), ("user", prompt)) if text]
-    reply = client.chat.completions.create(model=model, messages=messages, **options)
+def ask(prompt: str, **options: Any) -> str:
+    reply = client.chat.completions.create(model=MODEL, messages=[{"role": "user", "content": prompt}], **options)
     return reply.choices[0].message.content or ""
 
 
@@ -49,13 +37,3 @@ def refine(start: str | None) -> str:
             break
         draft = ask(edit_prompt(draft, verdict["feedback"]))
     return draft
-
-
-def sentence(model: str, words: list[str], attempts: int, system: str = "") -> str:
-    """Best-of-n, one sample at a time, so that it stops paying at the first that passes."""
-    samples = []
-    for _ in range(attempts):
-        samples.append(ask(sentence_task(words), model, system, temperature=TEMPERATURE, max_tokens=MAX_TOKENS))
-        if check_sentence(samples[-1], words)[0] == 1:
-            break
-    return max(samples, key=lambda text: check_sentence(text, words)[0])

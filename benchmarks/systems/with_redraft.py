@@ -1,20 +1,11 @@
 """redraft's Python API, with its defaults."""
 
 import asyncio
+from pkgutil import resolve_name
+from typing import Any
 
 import redraft
-from benchmarks.systems.common import (
-    MAX_TOKENS,
-    MODEL,
-    MUSTS,
-    QUALITIES,
-    ROUNDS,
-    TASK,
-    TEMPERATURE,
-    check_sentence,
-    sentence_task,
-    time_runs,
-)
+from benchmarks.systems.common import IN_FLIGHT, MODEL, MUSTS, QUALITIES, ROUNDS, TASK, time_runs
 
 JOB = {"task": TASK, "musts": MUSTS, "qualities": QUALITIES, "model": MODEL, "max_rounds": ROUNDS}
 
@@ -38,13 +29,13 @@ async def store(runs: int) -> None:
     await asyncio.gather(*(one() for _ in range(runs)))
 
 
-def sentence(model: str, words: list[str], attempts: int) -> str:
-    sampling = {"temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
-    result = redraft.refine(
-        task=sentence_task(words),
-        checks=[lambda draft: check_sentence(draft, words)],  # The task already says what it checks.
-        model=model,
-        max_rounds=attempts - 1,
-        params={"writer": sampling, "editor": sampling},
-    )
-    return result.draft or ""
+def batch(job: dict[str, Any], tasks: list[dict[str, Any]], check: str | None) -> dict[str, Any]:
+    """One row for each task. `check` names a function of a draft and its task's rules."""
+    rules = {task["name"]: task["rules"] for task in tasks}
+    if check:
+        faults = resolve_name(check)
+        # A lambda adds nothing to the prompt, where the task already says what is checked.
+        python = [lambda draft, variables: faults(draft, rules[variables["name"]])]
+        job["checks"] = job.get("checks", {}) | {"python": python}
+    rows = [{"name": task["name"], "text": task["text"]} for task in tasks]
+    return redraft.batch(None, rows, concurrency=IN_FLIGHT, **job).model_dump(mode="json")
