@@ -86,6 +86,7 @@ def _situation(step: Step) -> str:
         bullets("Still unmet" if is_edit else "Take care over these points", brief.unmet),
         labelled("Feedback", brief.feedback),
         labelled("The last edit brought no gain, so try something else", brief.tried),
+        brief.approach,
         bullets("A person asks, and this comes first", brief.notes),
         labelled("Your last reply could not be used", step.problem),
         f"This is take {step.candidate + 1}: try a less obvious way." if step.candidate else "",

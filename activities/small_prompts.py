@@ -63,6 +63,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
         return usual
     if step.kind == "write":
         requirements = [*(criterion.text for criterion in job.criteria), *checks, *brief.notes]
+        requirements += filter(None, [brief.approach])
         return Prompt(
             system=job.instructions.writer or WRITER,
             examples=_writing_examples(),
@@ -70,6 +71,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
             params=usual.params,
         )
     problems = [*brief.notes, *(_as_problem(unmet, job) for unmet in brief.unmet), *filter(None, [brief.feedback])]
+    problems += filter(None, [brief.approach])
     return Prompt(
         system=job.instructions.editor or EDITOR,
         examples=_editing_examples(),

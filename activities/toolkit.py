@@ -37,7 +37,7 @@ def preflight(job: Job, settings: Settings, code: Code) -> list[Route]:
     if job.start is None and not job.functions.writer:
         names.append(job.models.writer)
     if job.max_rounds and not job.functions.editor:
-        names.append(job.models.editor)
+        names += job.models.editors
     routes = [route_to(name, settings) for name in dict.fromkeys(names)]
     if job.limits.usd and (unpriced := [route.name for route in routes if route.cost(1, 1) is None]):
         raise InputError(

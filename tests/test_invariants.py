@@ -23,7 +23,7 @@ jobs = st.builds(
     bar=st.sampled_from([None, 0, 5, 10]),
     max_rounds=st.integers(0, 8),
     candidates=st.integers(1, 3),
-    models=st.fixed_dictionaries({"votes": st.integers(1, 4)}),
+    models=st.fixed_dictionaries({"votes": st.integers(1, 4)}, optional={"editor": st.just(["a", "b"])}),
     limits=st.fixed_dictionaries({}, optional={"tokens": st.integers(1, 300), "patience": st.integers(1, 4)}),
 )
 
@@ -57,11 +57,11 @@ def test_the_loop_keeps_its_promises(job, seed, fault_rate):
     result, state = play(job, world)  # It fails unless the loop ends.
 
     assert len(result.rounds) <= job.max_rounds + 1
-    scores = [round.score for round in result.rounds if round.score is not None]
-    assert result.score == max(scores, default=None)
-    if scores:
-        assert result.best_round == next(round.round for round in result.rounds if round.score == result.score)
-    assert (result.exit == "cleared_bar") == (result.score is not None and result.score >= job.pass_mark)
+    scored = [round for round in result.rounds if round.score is not None]
+    if best := max(scored, key=lambda round: (not round.missed_must, round.score), default=None):
+        assert (result.best_round, result.score) == (best.round, best.score)
+        assert best.missed_must == any(verdict.met is False for verdict in state.best.details(job).verdicts)
+    assert (result.exit == "cleared_bar") == bool(best and best.score >= job.pass_mark and not best.missed_must)
 
     of_best = [(step, outcome) for step, outcome in world.log if step.kind == "evaluate" and step.draft == result.draft]
     if result.exit == "cleared_bar" and job.pass_mark:  # At a bar of 0, one vote settles it.
@@ -69,6 +69,10 @@ def test_the_loop_keeps_its_promises(job, seed, fault_rate):
         assert marked >= {(seat, c.key) for seat in range(job.models.votes // 2 + 1) for c in job.criteria}
         assert all(check.passed for _, outcome in of_best for check in outcome.checks or ())
 
+    edits = [
+        (step.draft, step.candidate, step.failures, str(step.brief)) for step, _ in world.log if step.kind == "edit"
+    ]
+    assert len(edits) == len(set(edits))
     checked = [step.draft for step, _ in world.log if step.run_checks]
     assert len(checked) == len(set(checked))
     assert result.usage.calls == len(world.log)

@@ -56,22 +56,15 @@ def test_each_role_sees_what_it_should(endpoint):
     assert not any(part in judge for part in ("by the writer", "Improve it", "secret-name", "graded"))
 
 
-def test_prompts_do_not_grow_and_a_stall_brings_a_fresh_draft(endpoint):
+def test_prompts_neither_grow_nor_repeat_and_a_stall_brings_a_fresh_draft(endpoint):
     endpoint.judge = [2]
-    result = redraft.refine(**VIVID, max_rounds=8)
-    assert [round.action for round in result.rounds] == ["write", "edit", "edit"] * 3
+    result = redraft.refine(**VIVID, max_rounds=12)
+    assert [round.action for round in result.rounds[:4]] == ["write", "edit", "edit", "write"]
     assert result.best_round == 0
-    assert len(endpoint.calls("editor")[-1].text) <= len(endpoint.calls("editor")[1].text) + 10
-
-
-@pytest.mark.parametrize(
-    ("contains", "actions"),
-    [(["draft", "tram"], ["write", "edit", "write", "write"]), (["tram"], ["write", "edit", "edit", "write"])],
-    ids=["a check that shows progress", "a yes/no check"],
-)
-def test_an_editor_that_comes_no_closer_to_the_checks_gives_way_to_fresh_drafts(endpoint, contains, actions):
-    result = redraft.refine(task="Pitch Lisbon.", checks={"contains": contains})
-    assert [round.action for round in result.rounds] == actions
+    edits = [request.text for request in endpoint.calls("editor")]
+    assert len(set(edits)) == len(edits) > 3
+    assert len(edits[-1]) <= len(edits[1]) + 10
+    assert len({request.text for request in endpoint.calls("writer")}) == 1
 
 
 def test_a_draft_that_the_user_brought_is_never_replaced_by_a_fresh_one(endpoint):

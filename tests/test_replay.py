@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor
 
 import redraft
-from redraft.core import loop, ranking, score, versions
+from redraft.core import loop, old_rules, ranking, score, versions
 from redraft.core.result import Exit
 from redraft.history.run import RunHistory
 from redraft.workflows import WORKFLOWS
@@ -79,8 +79,8 @@ def test_the_histories_cover_every_exit_and_every_kind_of_event():
     )
 
 
-def backwards_by_closeness(score, checks):
-    found = ranking.rank(score, checks)
+def backwards_by_closeness(score, checks, missed_must):
+    found = ranking.rank(score, checks, missed_must)
     return found._replace(value=-found.value) if score is None else found
 
 
@@ -89,9 +89,9 @@ def backwards_by_closeness(score, checks):
     ("module", "rule", "changed", "history"),
     [
         (loop, "MAX_ASKS", 2, "error"),
-        (loop, "_cannot_edit", lambda state: False, "cannot_edit"),
+        (old_rules, "_cannot_edit", lambda state: False, "cannot_edit"),
         (loop, "rank", backwards_by_closeness, "closeness"),
-        (loop, "reaches_bar", lambda job, points: (points or 0) > job.pass_mark, "just_below"),
+        (score, "passes", lambda bar, points, missed_must: (points or 0) > bar, "just_below"),
         (score, "MUST_PENALTY", 0.1, "missed_must"),
         (score, "MUST_PENALTY", 0.31, "missed_must"),
         (score, "median_low", max, "split_panel"),

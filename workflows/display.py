@@ -35,7 +35,8 @@ def step_label(step: Step) -> str:
     """The UI puts the activity's own name before this."""
     is_judged = step.job.criteria or step.job.functions.judge
     role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES[step.kind]
-    parts = [f"round {step.round}", f"{role} {step.seat + 1}" if step.seat else role]
+    place = step.seat or step.editor
+    parts = [f"round {step.round}", f"{role} {place + 1}" if place else role]
     if step.patch:
         parts.append("patch")
     if step.job.candidates > 1:
@@ -52,6 +53,7 @@ def score_table(state: State) -> str:
     rows = [("Round", "Score", "Kept")]
     for round in state.rounds[-SHOWN_ROUNDS:]:
         score = "no draft" if round.note else "failed a check" if round.score is None else f"{round.score:g}"
+        score += ", missed a must" if round.missed_must else ""
         rows.append((str(round.round), score, "yes" if round.kept else "no"))
     # The UI's cells have no padding, so each gets a wide space.
     header, *lines = ["| " + "\N{EM SPACE} | ".join(row) + " |" for row in rows]

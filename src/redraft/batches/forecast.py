@@ -9,6 +9,7 @@ from redraft.batches.setup import BatchSetup
 from redraft.client.session import own_settings
 from redraft.core.batch.budget import Amounts
 from redraft.core.batch.rows import RowRun, is_finished
+from redraft.core.choosing import may_write_afresh
 from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job, Role, Sampling
@@ -114,7 +115,8 @@ def largest_call(setup: BatchSetup) -> Amounts:
 
 
 def _stages(job: Job, settings: Settings) -> Iterator[Calls]:
-    checks, is_given = job.checks, State.begin(job).unfinished is not None
+    state = State.begin(job)
+    checks, is_given = job.checks, state.unfinished is not None
     asked = job.model_dump_json(include={"task", "musts", "qualities", "checks", "instructions"}, exclude_defaults=True)
     prompt, verdict = INSTRUCTIONS + len(asked) // CHARS_PER_TOKEN, PER_CRITERION * (len(job.criteria) + 1)
     allowed = 2 * (checks.max_words or 0) or checks.max_chars or OPEN_ENDED_DRAFT
@@ -126,9 +128,10 @@ def _stages(job: Job, settings: Settings) -> Iterator[Calls]:
     later_drafts = job.candidates * job.max_rounds
 
     writing = [] if job.functions.writer else [Call(job.models.writer, prompt + verdict, written)]
-    editing = [] if job.functions.editor else [Call(job.models.editor, prompt + draft + verdict, edited)]
-    may_write_afresh = job.fresh_after > 0 and not is_given and not job.functions.editor
-    stages = [Calls(first_drafts, writing), Calls(later_drafts, editing + writing if may_write_afresh else editing)]
+    editors = [] if job.functions.editor else job.models.editors
+    editing = [Call(editor, prompt + draft + verdict, edited) for editor in editors]
+    redrafting = editing + writing if may_write_afresh(state) else editing
+    stages = [Calls(first_drafts, writing), Calls(later_drafts, redrafting)]
     drafts = later_drafts + (1 if is_given else first_drafts)
     for judge in job.models.panel if job.has_model_judge else ():
         asks = len(job.criteria) if _is_small(judge, settings) else 1

@@ -21,7 +21,6 @@ from redraft.core.drafts import digest, parse_json
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.names import CALIBRATION_PREFIX
-from redraft.core.score import extreme, score
 from redraft.core.template import JobTemplate
 from redraft.inputs.columns import Columns
 from redraft.inputs.recipe import JobFields, JobSource, Recipe
@@ -68,9 +67,7 @@ async def calibrate(
     source = await asyncio.to_thread(table_of, labelled, [*COLUMNS, *template.names])
     readings = await asyncio.to_thread(_readings, template, source, limit, variables or {}, repeats)
     first = template.job(readings[0].variables, readings[0].start)
-    labels = Labels(
-        repeats=repeats, pairs=len(layout_of(source).drafts) == 2, unit=source.unit, lax_bar=_lax_bar(first)
-    )
+    labels = Labels(repeats=repeats, pairs=len(layout_of(source).drafts) == 2, unit=source.unit)
     if first.pass_mark is None and not labels.pairs:
         raise InputError("the job has no bar, so no draft can pass: give it one, or label pairs of drafts")
     code = await prepare(recipe, first, task_queue)
@@ -134,9 +131,3 @@ def _identify(recipe: Recipe, first: Job, task_queue: str | None) -> tuple[str, 
 
     id = records.reserve(CALIBRATION_PREFIX + key(code)[:10], recipe.file, key(code), key(former_code))
     return id, digest([version("redraft"), code, places])
-
-
-def _lax_bar(job: Job) -> float | None:
-    if not (job.musts and job.has_model_judge):
-        return None
-    return score(job, {**extreme(job, best=True), job.criteria[0].key: 0})

@@ -18,7 +18,6 @@ class Labels(Record):
     pairs: bool
     unit: str
     """What a row's place in its file is called."""
-    lax_bar: float | None = None
 
 
 def measure(state: BatchState) -> Calibration:
@@ -32,7 +31,6 @@ def measure(state: BatchState) -> Calibration:
         repeats=labels.repeats,
         pairs=labels.pairs,
         bar=about.bar,
-        lax_bar=labels.lax_bar,
         usage=sum((run.result.usage for run in state.runs.values()), Usage()),
     )
     judged = []

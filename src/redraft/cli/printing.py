@@ -40,6 +40,7 @@ def exit_line(result: "Result[Any]") -> str:
     ending = f"{result.exit}: {result.error or EXIT_MEANINGS[result.exit]}" if result.exit else waiting
     score = "no score" if result.score is None else f"score {result.score:g}"
     score += f", bar {result.bar:g}" if result.bar is not None and result.score is not None else ""
+    score += ", but it misses a must" if result.missed_must else ""
     best = "No draft." if result.best_round is None else f"Best: round {result.best_round}, {score}."
     return f"{ending.rstrip('.')}. {best}" + (f" Spent: {result.usage}." if result.usage.calls else "")
 

@@ -17,7 +17,10 @@ def advise(found: Calibration) -> Iterator[str]:
     if found.false_passes and found.false_passes.share > TOLERATED:
         yield "Bad drafts pass. Read them, and add a must or a check for what the rubric misses."
     if found.missed_passes and found.missed_passes.share > TOLERATED:
-        yield "Good drafts fail, and runs would pay to edit them. Reword the criteria that the judge misreads."
+        yield (
+            "Good drafts fail, and runs would pay to edit them. Reword the criteria that the judge misreads, "
+            "and make a quality of any must that a good draft may miss."
+        )
     if found.ties and found.ties.share > 0.3:
         yield "Many pairs tie, and the loop keeps no edit that ties. Add a quality for what sets the better one apart."
     if found.consistency and found.consistency.share < 1 - TOLERATED:
@@ -50,11 +53,9 @@ def _overall(found: Calibration) -> str:
 def _on_the_bar(found: Calibration) -> Iterator[str]:
     now, best = found.at_bar, found.best_bar
     if now and best and best.bar != now.bar:
-        is_lax = found.lax_bar is not None and best.bar <= found.lax_bar
-        warning = " At that bar, a draft can miss a must and pass." if is_lax else ""
         yield (
             f"Try bar = {best.bar:g}: {best.good:.0%} of the good drafts reach it and {best.bad:.0%} of the bad, "
-            f"against {now.good:.0%} and {now.bad:.0%} at {now.bar:g}.{warning}"
+            f"against {now.good:.0%} and {now.bad:.0%} at {now.bar:g}."
         )
     elif now and best:
         yield f"Keep bar = {now.bar:g}: no reachable bar parts these drafts better."

@@ -31,6 +31,8 @@ class Attempt(Record):
     control: Vote = Field(default_factory=Vote)
     """The first judge's reading of the draft without its remarks to the judge. No mark may be higher than here."""
     number: float | None = None
+    forgives_musts: bool = Field(default=False, exclude=True)
+    """Only the score counts, as in runs under old rules. `State` sets it."""
 
     def take(self, step: Step, outcome: Outcome) -> None:
         """Add what a step found."""
@@ -64,7 +66,8 @@ class Attempt(Record):
         could_have_gained = self.has_remarks and ballots and ballots[0] != scoring.extreme(job, best=False)
         if could_have_gained and (missing := [key for key in keys if key not in self.control.marks]):
             return {"without_remarks": True, "criteria": missing}
-        return {"seat": len(self.votes), "criteria": keys} if scoring.needs_another_vote(job, ballots) else None
+        needs_vote = scoring.needs_another_vote(job, ballots, self.forgives_musts)
+        return {"seat": len(self.votes), "criteria": keys} if needs_vote else None
 
     def score(self, job: Job) -> float | None:
         """None unless every check has passed and the verdict is complete."""
@@ -73,6 +76,13 @@ class Attempt(Record):
         if job.functions.judge:
             return self.number
         return scoring.score(job, scoring.tally(self._ballots(job)) if job.criteria else {})
+
+    def misses_a_must(self, job: Job) -> bool:
+        ballots = self._ballots(job)
+        return bool(ballots) and not self.forgives_musts and scoring.misses_a_must(job, scoring.tally(ballots))
+
+    def passes(self, job: Job) -> bool:
+        return scoring.passes(job.pass_mark, self.score(job), self.misses_a_must(job))
 
     def details(self, job: Job, summary: Round | None = None) -> Round:
         """The round as users see it."""
@@ -87,6 +97,8 @@ class Attempt(Record):
                 met, grade = (bool(value), None) if criterion.is_must else (None, value)
                 verdicts.append(Verdict(criterion=criterion.text, met=met, grade=grade, evidence=evidence))
         known = {"action": self.action, "draft": self.draft, "checks": self.checks or []}
+        if verdicts:
+            known["missed_must"] = any(verdict.met is False for verdict in verdicts)
         return (summary or Round(round=self.round)).model_copy(
             update=known | {"verdicts": verdicts, "feedback": feedback}
         )

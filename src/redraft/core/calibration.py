@@ -33,7 +33,7 @@ class Judged:
         return cls(place, is_good, [result.id for result in results], [result.rounds[0] for result in results])
 
     def passes(self, bar: float | None) -> list[bool]:
-        return [bar is not None and round.score is not None and round.score >= bar for round in self.rounds]
+        return [round.passes(bar) for round in self.rounds]
 
 
 class Rate(Record):
@@ -63,7 +63,7 @@ class Separation(Record):
 
 
 class Bar(Record):
-    """The shares of the good and of the bad drafts that reach a bar."""
+    """The shares of the good and of the bad drafts that pass at a bar."""
 
     bar: float
     good: float
@@ -85,8 +85,6 @@ class Calibration(Record):
     repeats: int
     pairs: bool
     bar: float | None
-    lax_bar: float | None = None
-    """At this bar or below, a draft can miss a must and still pass."""
     agreement: Rate | None = None
     """For pairs, a tie counts as half."""
     false_passes: Rate | None = None
@@ -154,14 +152,18 @@ class Calibration(Record):
 
 def _point(better: Round, worse: Round) -> float:
     """1 if the loop would rank the better draft higher, 0 if lower, and a half for a tie."""
-    first, second = rank(better.score, better.checks), rank(worse.score, worse.checks)
+    first, second = (rank(round.score, round.checks, round.missed_must) for round in (better, worse))
     return 0.5 if first == second else first > second
 
 
 def _scores(draft: Judged) -> str:
-    return " and ".join(
-        dict.fromkeys("nothing (fails a check)" if r.score is None else f"{r.score:g}" for r in draft.rounds)
-    )
+    return " and ".join(dict.fromkeys(map(_score, draft.rounds)))
+
+
+def _score(round: Round) -> str:
+    if round.score is None:
+        return "nothing (fails a check)"
+    return f"{round.score:g} (misses a must)" if round.missed_must else f"{round.score:g}"
 
 
 def _separations(good: Sequence[Round], bad: Sequence[Round]) -> Iterator[Separation]:
@@ -179,13 +181,14 @@ def _mark(verdict: Verdict) -> float:
 
 
 def _reach(bar: float, good: Sequence[Round], bad: Sequence[Round]) -> Bar:
-    shares = [fmean(round.score is not None and round.score >= bar for round in side) for side in (good, bad)]
+    shares = [fmean(round.passes(bar) for round in side) for side in (good, bad)]
     return Bar(bar=bar, good=shares[0], bad=shares[1])
 
 
 def _best_bar(good: Sequence[Round], bad: Sequence[Round], current: Bar | None) -> Bar | None:
     """Of the bars that half the good drafts reach, the one that parts good from bad most. Ties go to the current."""
-    scores = [(r.score, side is good) for side in (good, bad) for r in side if r.score is not None]
+    could_pass = [(r, side is good) for side in (good, bad) for r in side if not r.missed_must]
+    scores = [(r.score, is_good) for r, is_good in could_pass if r.score is not None]
     bars, reached = [current] if current else [], {True: 0, False: 0}
     for score, equals in groupby(sorted(scores, reverse=True), key=lambda entry: entry[0]):
         for _, is_good in equals:

@@ -3,12 +3,12 @@
 from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, ValidationInfo, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationInfo, model_validator
 
 from redraft.core.checks.built_in import BuiltInChecks
 from redraft.core.drafts import within_limit
 from redraft.core.nesting import within_depth
-from redraft.core.schema import Input, Many, Text, is_stored
+from redraft.core.schema import Input, Many, Text, as_list, is_stored
 
 MAX_CRITERIA = 100
 MAX_ROUNDS = 1000
@@ -21,6 +21,7 @@ CODE_KEYS = ("python", "command", "draft_file", "copy_files", "sandbox")
 
 Role = Literal["writer", "editor", "judge"]
 Count = Annotated[int, Field(ge=0)]
+_NAMES = TypeAdapter[list[str]](Many[Text])
 
 
 def _shorthand(table: type[Input], key: str) -> BeforeValidator:
@@ -28,6 +29,12 @@ def _shorthand(table: type[Input], key: str) -> BeforeValidator:
     return BeforeValidator(
         lambda value: {key: value} if isinstance(value, str) else value, json_schema_input_type=table | str
     )
+
+
+def _one_or_more_names(value: Any) -> str | list[str] | None:
+    """A list of one is stored as its name, so that both make the same job."""
+    names = [] if value is None else _NAMES.validate_python(value)
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 class Section(Input):
@@ -79,9 +86,16 @@ class Models(Section):
     """Each defaults to the worker's REDRAFT_MODEL."""
 
     writer: Text | None = Field(default=None, description="Writes the first draft.")
-    editor: Text | None = Field(default=None, description="Improves the best draft.")
+    editor: Annotated[Text | list[Text] | None, BeforeValidator(_one_or_more_names)] = Field(
+        default=None, description="Improves the best draft. In a list, cheapest first, each takes over from the last."
+    )
     judge: Many[Text] = Field(default=[], description="One model, or a list: a panel.")
     votes: int = Field(default=1, ge=1, le=MAX_PANEL, description="Seats on the panel for each judge.")
+
+    @property
+    def editors(self) -> list[str | None]:
+        """Cheapest first, and never empty."""
+        return as_list(self.editor)
 
     @property
     def panel(self) -> list[str | None]:
@@ -158,13 +172,13 @@ class Job(Section):
     qualities: Many[Annotated[Quality, _shorthand(Quality, "text")]] = Field(
         default=[], description="Criteria that the judge grades from 1 to 5."
     )
-    # Below 2, the floor of 1 would let a missed must clear the default bar.
+    # Below 2, the floor of 1 would leave scores little room to differ.
     scale: float = Field(default=10, ge=2, le=1e6, description="The top score.")
     bar: float | None = Field(default=None, description="The score that ends the loop. Default: 0.8 x scale.")
     max_rounds: int = Field(default=3, ge=0, le=MAX_ROUNDS, description="Edits after the first draft.")
     review: bool = Field(default=False, description="Wait for a person before finishing.")
     candidates: int = Field(default=1, ge=1, le=MAX_CANDIDATES, description="Drafts made side by side each round.")
-    fresh_after: Count = Field(default=2, description="Fruitless edits before a fresh draft is tried. 0: never.")
+    fresh_after: Count = Field(default=2, description="About how many fruitless edits precede a fresh draft. 0: never.")
     output: Annotated[dict[str, JsonValue] | Text | None, BeforeValidator(within_depth)] = Field(
         default=None, description="For drafts that are not text: a JSON Schema, or a type as file.py:Name."
     )

@@ -1,15 +1,14 @@
 """The loop's decisions: what to do next, which draft to keep, and when to stop."""
 
-from os.path import commonprefix
 from typing import Any
 
+from redraft.core import briefs, choosing, old_rules
 from redraft.core.attempt import Attempt
-from redraft.core.drafts import as_text, clip, digest
+from redraft.core.drafts import digest
 from redraft.core.errors import RedraftError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.ranking import NO_DRAFT, Rank, rank
 from redraft.core.result import Action, Exit, Round
-from redraft.core.score import reaches_bar
 from redraft.core.state import State
 from redraft.core.steps import Brief, Outcome, Step
 
@@ -29,7 +28,7 @@ def due_exit(state: State) -> Exit | None:
     may_end = not (state.asked or state.replacement is not None or state.unfinished) or state.decision is not None
     between_rounds = may_end and not (state.unfinished or state.error or _needs_confirming(state))
     exits: dict[Exit, bool] = {
-        "cleared_bar": may_end and state.best is not None and reaches_bar(job, state.best.score(job)),
+        "cleared_bar": may_end and state.best is not None and state.best.passes(job),
         "accepted": state.decision == "accepted",
         "max_rounds": (between_rounds and len(state.rounds) > job.max_rounds) or len(state.rounds) > MAX_ROUNDS,
         "stalled": between_rounds and limits.patience is not None and state.stale >= limits.patience,
@@ -53,34 +52,32 @@ def seconds_left(state: State) -> float | None:
 
 def open_round(state: State) -> list[Attempt]:
     """The attempts to work on next, side by side."""
-    number = len(state.rounds)
     if state.unfinished:
         return [state.unfinished]
     if state.best and _needs_confirming(state):
         return [state.best]
     if state.replacement is not None:
-        state.unfinished, state.replacement = Attempt(round=number, draft=state.replacement, asked=True), None
+        state.unfinished, state.replacement = state.new_attempt(draft=state.replacement, asked=True), None
+        state.has_given_draft = True
         state.remember(state.unfinished)
         return [state.unfinished]
     asked, state.asked = state.asked, False
     action: Action = "write" if state.best is None or (not asked and _wants_fresh_draft(state)) else "edit"
-    return [Attempt(round=number, candidate=n, action=action, asked=asked) for n in range(state.job.candidates)]
+    return [state.new_attempt(candidate=n, action=action, asked=asked) for n in range(state.job.candidates)]
 
 
 def drafting_step(state: State, attempt: Attempt) -> Step | None:
     """The write or edit step that the attempt needs, if it has no draft yet and may ask again."""
     if _is_halted(state) or not _is_drafting(state, attempt) or state.spent.exhausts(state.job.limits):
         return None
-    brief = Brief(notes=state.notes)
     if state.best is None:
-        return _step(state, attempt, kind="write", brief=brief)
-    best = state.best.details(state.job)
-    brief.unmet, brief.feedback = best.unmet, best.feedback
+        return _step(state, attempt, kind="write", brief=Brief(notes=state.notes))
+    brief = _brief(state, state.best, attempt)
     if attempt.action == "write":
         return _step(state, attempt, kind="write", brief=brief)
-    brief.tried = state.tried
     patch = _patches(state) and not attempt.failures
-    return _step(state, attempt, kind="edit", brief=brief, draft=best.draft, patch=patch)
+    editor = choosing.editor(state)
+    return _step(state, attempt, kind="edit", brief=brief, draft=state.best.draft, patch=patch, editor=editor)
 
 
 def evaluation_step(state: State, attempt: Attempt) -> Step | None:
@@ -97,6 +94,7 @@ def evaluation_step(state: State, attempt: Attempt) -> Step | None:
 def take(state: State, attempt: Attempt, step: Step, outcome: Outcome) -> None:
     """Record what a step brought back."""
     state.charge(outcome.usage)
+    state.round_tokens += choosing.weighted_tokens(outcome.usage)
     state.has_started = True
     state.searchable |= outcome.searchable
     attempt.take(step, outcome)
@@ -113,6 +111,7 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
     if best is attempts[0]:
         if (confirmed := best.score(job)) is not None:
             state.rounds[best.round].score = confirmed
+            state.rounds[best.round].missed_must = best.misses_a_must(job)
         return
     evaluated = [a for a in attempts if a.draft is not None and not a.next_question(job)]
     state.unfinished = None if evaluated else next((a for a in attempts if a.draft is not None), None)
@@ -122,25 +121,46 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
         state.error = f"the writer gave no usable draft in {MAX_ASKS} tries: {attempts[0].problem}"
         return
 
-    top = max(evaluated, key=lambda a: _rank(a, a.score(job)), default=attempts[0])
-    summary = Round(round=top.round, candidate=top.candidate, score=top.score(job), note=top.problem)
-    top_rank = _rank(top, summary.score)
-    to_beat = _rank(best, state.rounds[best.round].score) if best else NO_DRAFT
+    top = max(evaluated, key=lambda a: _rank(a, _summary(job, a)), default=attempts[0])
+    summary = _summary(job, top)
+    top_rank = _rank(top, summary)
+    to_beat = _rank(best, state.rounds[best.round]) if best else NO_DRAFT
     is_better = top_rank > to_beat
     # A tie goes to the later draft when both fail checks, so that a plain step keeps moving, and when a person
-    # asked for it. What a person asked for is also kept whenever it clears the bar.
+    # asked for it. What a person asked for is also kept whenever it passes.
     wins_tie = top_rank == to_beat and (top.fails_a_check or top.asked)
-    summary.kept = is_better or wins_tie or (top.asked and reaches_bar(job, summary.score))
-    state.stale = 0 if is_better or top.asked else state.stale + 1
-    state.tried = "" if summary.kept or best is None else _describe_miss(job, best, top)
+    summary.kept = is_better or wins_tie or (top.asked and top.passes(job))
+    _learn(state, top, is_better=is_better, is_kept=summary.kept)
     state.rounds.append(summary)
     state.remember(top)
     if summary.kept:
         state.best = top
 
 
-def _rank(attempt: Attempt, score: float | None) -> Rank:
-    return NO_DRAFT if attempt.draft is None else rank(score, attempt.checks)
+def _learn(state: State, top: Attempt, *, is_better: bool, is_kept: bool) -> None:
+    """Note what later rounds need to know of this one, while `state.best` is still the draft that it had to beat."""
+    choosing.note_payoff(state, top, is_better=is_better)
+    state.round_tokens = 0
+    state.editor = choosing.next_editor(state, top, is_better=is_better)
+    state.stale = 0 if is_better or top.asked else state.stale + 1
+    if is_kept or state.best is None:
+        state.tried = ""
+    elif top.action == "edit" or state.has_old_rules:
+        state.tried = briefs.describe_miss(state.job, state.best, top)
+
+
+def _summary(job: Job, attempt: Attempt) -> Round:
+    return Round(
+        round=attempt.round,
+        candidate=attempt.candidate,
+        score=attempt.score(job),
+        missed_must=attempt.misses_a_must(job),
+        note=attempt.problem,
+    )
+
+
+def _rank(attempt: Attempt, summary: Round) -> Rank:
+    return NO_DRAFT if attempt.draft is None else rank(summary.score, attempt.checks, summary.missed_must)
 
 
 def _is_halted(state: State) -> bool:
@@ -154,20 +174,15 @@ def _needs_confirming(state: State) -> bool:
 
 
 def _wants_fresh_draft(state: State) -> bool:
-    """Never for a draft that the user brought, which a fresh one would throw away, nor for the user's own editor."""
-    job = state.job
-    is_ours = job.start is None and not job.functions.editor and not state.notes
-    has_stalled = state.stale % (job.fresh_after + 1) == job.fresh_after
-    return is_ours and job.fresh_after > 0 and (has_stalled or _cannot_edit(state))
+    if state.has_old_rules:
+        return old_rules.wants_fresh_draft(state, patches=_patches(state))
+    return choosing.wants_fresh_draft(state)
 
 
-def _cannot_edit(state: State) -> bool:
-    """No edit came closer than the first draft, by checks that would show it: a weak model does better afresh."""
-    failed = [check for check in (state.best and state.best.checks) or () if not check.passed]
-    is_measured = bool(failed) and all(check.closeness > 0 for check in failed)
-    edits = len(state.rounds) - 1
-    every_edit_failed = edits > 0 and state.stale == edits
-    return is_measured and every_edit_failed and not _patches(state)
+def _brief(state: State, best: Attempt, attempt: Attempt) -> Brief:
+    if state.has_old_rules:
+        return old_rules.brief(state, best, attempt)
+    return briefs.for_edit(state, best) if attempt.action == "edit" else briefs.for_fresh_draft(state, best)
 
 
 def _patches(state: State) -> bool:
@@ -200,18 +215,3 @@ def _step(state: State, attempt: Attempt, **fields: Any) -> Step:
         "previous": state.rounds[-1] if state.rounds else None,
     }
     return Step.load(known | fields)
-
-
-def _describe_miss(job: Job, best: Attempt, miss: Attempt) -> str:
-    """A few words on a round without gain, so that the editor tries something else."""
-    if miss.draft is None:
-        return miss.problem
-    before, after = as_text(best.draft), as_text(miss.draft)
-    same = len(commonprefix([before, after]))  # noqa: RUF071 (text, not paths)
-    same_end = len(commonprefix([before[same:][::-1], after[same:][::-1]]))  # noqa: RUF071
-    passage = after[max(0, same - 20) : len(after) - max(0, same_end - 20)]
-    still_unmet = best.details(job).unmet
-    broke = [unmet for unmet in miss.details(job).unmet if unmet not in still_unmet]
-    return f'it wrote "{clip(passage, 200)}"' + (
-        f", and then failed on: {clip('; '.join(broke), 300)}" if broke else ""
-    )

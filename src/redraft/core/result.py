@@ -1,12 +1,13 @@
 """How a run ended, and what happened in each round."""
 
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from redraft.core.drafts import Draft
 from redraft.core.faults import Fault
 from redraft.core.schema import Record
+from redraft.core.score import passes
 from redraft.core.usage import Usage
 
 Exit = Literal["cleared_bar", "accepted", "max_rounds", "stalled", "budget", "deadline", "stopped", "error"]
@@ -59,6 +60,8 @@ class Verdict(Record):
 class Round(Record):
     round: int
     score: float | None = None
+    missed_must: bool = Field(default=False, exclude_if=lambda missed: not missed)
+    """The draft cannot pass, whatever its score. Left out when false, so that stored runs replay to equal results."""
     kept: bool = False
     candidate: int = 0
     """Which of the round's candidates this is."""
@@ -72,6 +75,16 @@ class Round(Record):
     verdicts: list[Verdict] = Field(default_factory=list)
     feedback: str = ""
     usage: Usage | None = None
+
+    @model_validator(mode="after")
+    def _heed_verdicts(self) -> Self:
+        """Rounds that were stored without `missed_must` still have their verdicts."""
+        if any(verdict.met is False for verdict in self.verdicts):
+            self.missed_must = True
+        return self
+
+    def passes(self, bar: float | None) -> bool:
+        return passes(bar, self.score, self.missed_must)
 
     def summary(self) -> "Round":
         """Without its details."""
@@ -102,6 +115,15 @@ class Result(Record, Generic[T]):
     @property
     def passed(self) -> bool:
         return exit_status(self.exit) == 0
+
+    @property
+    def missed_must(self) -> bool:
+        """Whether the best draft misses a must."""
+        return any(round.missed_must for round in self.rounds if round.round == self.best_round)
+
+    def would_pass(self, bar: float | None) -> bool:
+        """Whether the best draft passes at this bar, however the run ended."""
+        return passes(bar, self.score, self.missed_must)
 
     def compact(self) -> dict[str, Any]:
         """As plain JSON, without the details of each round."""

@@ -21,8 +21,13 @@ def score(job: Job, marks: Marks) -> float:
     return round(max(start - missed * MUST_PENALTY * job.scale, min(1, start)), 6)
 
 
-def reaches_bar(job: Job, points: float | None) -> bool:
-    return points is not None and job.pass_mark is not None and points >= job.pass_mark
+def misses_a_must(job: Job, marks: Marks) -> bool:
+    return not all(marks[c.key] for c in job.criteria if c.is_must)
+
+
+def passes(bar: float | None, points: float | None, missed_must: bool) -> bool:
+    """No bar is low enough to forgive a missed must."""
+    return points is not None and bar is not None and points >= bar and not missed_must
 
 
 def tally(votes: Sequence[Marks]) -> Marks:
@@ -34,12 +39,16 @@ def extreme(job: Job, *, best: bool) -> Marks:
     return {c.key: int(best) if c.is_must else (TOP_GRADE if best else 1) for c in job.criteria}
 
 
-def needs_another_vote(job: Job, votes: Sequence[Marks]) -> bool:
+def needs_another_vote(job: Job, votes: Sequence[Marks], forgives_musts: bool = False) -> bool:
     """Further judges only confirm a draft that the first would pass, and only while they can change the outcome."""
+
+    def would_pass(marks: Marks) -> bool:
+        return passes(job.pass_mark, score(job, marks), misses_a_must(job, marks) and not forgives_musts)
+
     if not votes:
         return True
     empty_seats = len(job.models.panel) - len(votes)
-    if empty_seats <= 0 or not reaches_bar(job, score(job, votes[0])):
+    if empty_seats <= 0 or not would_pass(votes[0]):
         return False
     at_best, at_worst = (tally([*votes, *[extreme(job, best=best)] * empty_seats]) for best in (True, False))
-    return reaches_bar(job, score(job, at_best)) and not reaches_bar(job, score(job, at_worst))
+    return would_pass(at_best) and not would_pass(at_worst)

@@ -1,16 +1,17 @@
 """Everything that a run must remember. It stays small: one draft, and a line for each round."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from redraft.core.attempt import Attempt
 from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job
+from redraft.core.payoffs import Payoffs
 from redraft.core.result import Exit, Result, Round
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
-from redraft.core.versions import CURRENT, FIRST
+from redraft.core.versions import CHOOSES_BY_PAYOFF, CURRENT, FIRST
 
 
 class State(Record):
@@ -26,7 +27,18 @@ class State(Record):
     stale: int = 0
     """Rounds in a row without a better draft."""
     tried: str = ""
-    """What the last round tried without gain."""
+    """What the last edit of the best draft tried without gain."""
+    editor: int = 0
+    """How far up the job's editors the run has gone."""
+
+    payoffs: Payoffs = Field(default_factory=Payoffs)
+    round_tokens: int = 0
+    """The weighted tokens of the open round."""
+    batch_position: int | None = None
+    batch_payoffs: Payoffs = Field(default_factory=Payoffs)
+    """What the row's batch knew when the row started."""
+    payoffs_to_report: Payoffs = Field(default_factory=Payoffs)
+    """What the batch is to learn from this row."""
 
     usage: Usage = Field(default_factory=Usage)
     spent: Usage = Field(default_factory=Usage)
@@ -38,6 +50,8 @@ class State(Record):
     asked: bool = False
     """A person's feedback is waiting for its round."""
     replacement: Draft = None
+    has_given_draft: bool = False
+    """A person has put in a draft of their own."""
     decision: Literal["accepted", "stopped"] | None = None
 
     has_started: bool = False
@@ -62,11 +76,25 @@ class State(Record):
         # A blank start, as from an empty cell, leaves the first draft to the writer.
         is_blank = isinstance(job.start, str) and not job.start.strip() and job.task.strip()
         if job.start is not None and not is_blank:
-            state.unfinished = Attempt(round=0, draft=job.start)
+            state.unfinished = state.new_attempt(draft=job.start)
             state.remember(state.unfinished)
         elif is_blank:
             state.job = job.model_copy(update={"start": None})
         return state
+
+    @property
+    def has_old_rules(self) -> bool:
+        return self.rules < CHOOSES_BY_PAYOFF
+
+    @model_validator(mode="after")
+    def _apply_rules(self) -> Self:
+        for attempt in filter(None, (self.best, self.unfinished)):
+            attempt.forgives_musts = self.has_old_rules
+        return self
+
+    def new_attempt(self, **fields: Any) -> Attempt:
+        """For the round that comes next."""
+        return Attempt(round=len(self.rounds), forgives_musts=self.has_old_rules, **fields)
 
     def remember(self, attempt: Attempt) -> None:
         """A draft that passed its checks is the same without the line end that a file gave it, and an echo drops."""

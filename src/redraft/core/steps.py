@@ -31,6 +31,8 @@ class Brief(Record):
     unmet: list[str] = Field(default_factory=list)
     feedback: str = ""
     tried: str = ""
+    approach: str = ""
+    """A line that sets this request apart from earlier ones that brought no gain."""
     notes: list[str] = Field(default_factory=list)
     """What a person asked for."""
 
@@ -45,6 +47,8 @@ class Step(Record):
     job: Job
 
     brief: Brief = Field(default_factory=Brief)
+    editor: int = 0
+    """A place in the job's `models.editors`."""
     patch: bool = False
     """Ask the editor for edits rather than a whole draft."""
 

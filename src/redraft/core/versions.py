@@ -9,5 +9,7 @@ FIRST = 1
 """Runs that recorded no version."""
 FILLS_VARIABLES = 2
 """A job from a plain Temporal client has its `variables` filled in, and a waiting run's memo follows its bar."""
+CHOOSES_BY_PAYOFF = 3
+"""A missed must never passes, editing or writing afresh is chosen by what pays, and no request is repeated."""
 
-CURRENT = FILLS_VARIABLES
+CURRENT = CHOOSES_BY_PAYOFF

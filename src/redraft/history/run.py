@@ -38,6 +38,7 @@ class RunHistory(History):
         self._ended_at: float | None = None
         self._is_set_aside = False
         self._notes: list[str] = []
+        self._last_edit: Step | None = None
         self._pending: dict[int, Step] = {}
         self._attempts: dict[tuple[int, int], Attempt] = {}
         self._spend: dict[int, Usage] = defaultdict(Usage)
@@ -131,13 +132,23 @@ class RunHistory(History):
         unfinished = next((attempt for attempt in drafts if attempt.round == len(rounds)), None)
         state = State.load({"job": self.job, "rules": versions.CURRENT})
         state.rounds = rounds
-        state.best = _without_failures(best)
-        state.unfinished = _without_failures(unfinished)
+        state.best = _to_carry_on(best)
+        state.unfinished = _to_carry_on(unfinished)
+        if state.best and state.best.misses_a_must(self.job):  # Old rules did not record that.
+            rounds[state.best.round] = rounds[state.best.round].model_copy(update={"missed_must": True})
         state.usage = self.usage
         state.notes = self._notes
+        state.has_given_draft = any(attempt.action == "given" for attempt in drafts)
+        state.editor = self._next_editor()
         for attempt in drafts:
             state.remember(attempt)
         return state
+
+    def _next_editor(self) -> int:
+        if self._last_edit is None:
+            return 0
+        summary = self.closed.get(self._last_edit.round)
+        return self._last_edit.editor + 1 if summary and not summary.kept else self._last_edit.editor
 
     def _start(self, job: Any = None, fields: Any = None, *_: Any) -> None:
         self._ending, self._cut_short, self._ended_at = None, None, None
@@ -155,6 +166,8 @@ class RunHistory(History):
         self._pending[event_id] = step
         self.job = step.job
         self._close(step.previous)
+        if step.kind == "edit":
+            self._last_edit = step
         key = (step.round, step.candidate)
         if step.kind != "evaluate":
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, action=step.kind)
@@ -178,5 +191,6 @@ class RunHistory(History):
         self.closed |= {round.round: round for round in ending.rounds if round.round in self.closed}
 
 
-def _without_failures(attempt: Attempt | None) -> Attempt | None:
-    return attempt and attempt.model_copy(update={"failures": 0, "problem": "", "cut_off": False})
+def _to_carry_on(attempt: Attempt | None) -> Attempt | None:
+    cleared = {"failures": 0, "problem": "", "cut_off": False, "forgives_musts": False}
+    return attempt and attempt.model_copy(update=cleared)

@@ -54,7 +54,7 @@ def steps(batch: BatchResult) -> list[RoundGain]:
     for row in batch.rows:
         rounds = row.result.rounds
         better, best = {round.round for round in gains(rounds)}, best_so_far(rounds)
-        cleared_at = next((number for number, score in best.items() if _clears(batch, score)), None)
+        cleared_at = next((round.round for round in rounds if round.kept and round.passes(batch.bar)), None)
         for round in rounds:
             number = min(round.round, LAST_ROUND)
             step = found.get(number) or found.setdefault(number, RoundGain(number))
@@ -108,7 +108,7 @@ def bar_in_reach(batch: BatchResult) -> Finding:
     ended = [row.result for row in batch.rows if row.result.exit not in (None, "error")]
     if not ended:
         return Finding("plain", "Too early to tell.", "No row has finished without an error.")
-    short = [result for result in ended if not _clears(batch, result.score)]
+    short = [result for result in ended if not result.would_pass(batch.bar)]
     reached = len(ended) - len(short)
     reason = f"{reached:,} of {count(len(ended), 'row')} reached it"
     reason += "." if len(ended) == len(batch.rows) else ", leaving out errors and unfinished rows."
@@ -120,10 +120,6 @@ def bar_in_reach(batch: BatchResult) -> Finding:
     if not reached:
         return Finding("bad", "No sign of it.", reason)
     return Finding("good", "For most rows.", reason) if reached > len(short) else Finding("mixed", "For some.", reason)
-
-
-def _clears(batch: BatchResult, score: float | None) -> bool:
-    return score is not None and batch.bar is not None and score >= batch.bar
 
 
 def _shortfalls(batch: BatchResult, rounds: Iterable[Round]) -> dict[str, list[bool]]:

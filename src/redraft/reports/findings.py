@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from redraft.core.job import Job
-from redraft.core.ranking import NO_DRAFT, rank
+from redraft.core.ranking import NO_DRAFT, Rank, rank
 from redraft.core.result import Exit, Result, Round, Verdict, exit_status
-from redraft.core.score import TOP_GRADE, score
+from redraft.core.score import TOP_GRADE, misses_a_must, passes, score
 from redraft.core.words import count
 from redraft.reports.words import listing, number, percent
 
@@ -56,6 +56,8 @@ def rounds_worth(result: Result[Any]) -> Finding:
         gain = "Editing came closer to passing the checks"
     elif first.score is None:
         gain = f"Editing turned a draft that failed a check into one that scores {number(top.score)}"
+    elif first.missed_must and not top.missed_must and top.score <= first.score:
+        gain = f"Editing turned a draft that missed a must into one that meets them all and scores {number(top.score)}"
     else:
         gain = f"Editing took the score from {number(first.score)} to {number(top.score)}"
     if idle := [round for round in rounds if round.round > top.round]:
@@ -70,11 +72,11 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
         return Finding("plain", "There is no bar.", "The run keeps the highest score until a limit ends it.")
     if not scored:
         return _checks_in_reach([round for round in result.rounds if round.checks])
-    if reached := next((round for round in scored if (round.score or 0) >= bar), None):
+    if reached := next((round for round in scored if round.passes(bar)), None):
         how = f"scored {number(reached.score)} against a bar of {number(bar)}"
         is_judged = job.criteria or job.functions.judge
         return Finding("good", "Yes.", f"Round {reached.round:,} {how if is_judged else 'passed every check'}.")
-    gap = f"The best draft is {number(bar - max(round.score or 0 for round in scored))} short of {number(bar)}."
+    gap = _gap(max(scored, key=_rank), bar)
     is_rising = gains(result.rounds)[-1:] == _ended(result)[-1:]
     rising = f"{gap} The last round still gained, so more may close the gap."
     if not (judged := [round.verdicts for round in scored if round.verdicts]):
@@ -84,7 +86,8 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
 
     columns = zip(*judged, strict=True)
     marks = {c.key: max(map(points, column)) for c, column in zip(job.criteria, columns, strict=True)}
-    if (ceiling := score(job, marks)) >= bar:
+    ceiling = score(job, marks)
+    if passes(bar, ceiling, misses_a_must(job, marks)):
         both = f"The best marks of different drafts would make {number(ceiling)}, but no one draft earned them all."
         return Finding("mixed", "Probably.", f"{gap} {both}")
     never = [c.text for c in job.criteria if c.is_must and not marks[c.key]]
@@ -98,8 +101,19 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
         return Finding("mixed", "Perhaps.", f"{rising} {cause}")
     if len(scored) < 3:
         return Finding("plain", "Too early to tell.", f"{gap} {cause} Only {count(len(scored), 'draft')} got a score.")
-    remedy = "Try a stronger editor, a clearer criterion or a lower bar before more rounds."
+    easier = "making that must a quality" if never else "a lower bar"
+    remedy = f"Try a stronger editor, a clearer criterion or {easier} before more rounds."
     return Finding("bad", "No sign of it.", f"{gap} {cause} {remedy}")
+
+
+def _gap(best: Round, bar: float) -> str:
+    if (short := bar - (best.score or 0)) > 0:
+        return f"The best draft is {number(short)} short of {number(bar)}."
+    return f"The best draft scores {number(best.score)}, but a missed must passes at no bar."
+
+
+def _rank(round: Round) -> Rank:
+    return rank(round.score, round.checks, round.missed_must)
 
 
 def _checks_in_reach(checked: Sequence[Round]) -> Finding:
@@ -123,7 +137,7 @@ def gains(rounds: Sequence[Round]) -> list[Round]:
     """The rounds that beat all before them. A draft can be kept on a tie, which is no gain."""
     found, top = [], NO_DRAFT
     for round in filter(_is_evaluated, rounds):
-        own = rank(round.score, round.checks)
+        own = _rank(round)
         if own > top:
             found.append(round)
             top = own

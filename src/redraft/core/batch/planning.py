@@ -11,7 +11,6 @@ from redraft.core.batch.schedule import Options, Schedule
 from redraft.core.batch.table import BatchTable
 from redraft.core.job import Job
 from redraft.core.result import Result
-from redraft.core.score import reaches_bar
 from redraft.core.usage import Usage
 
 
@@ -67,6 +66,6 @@ def _stage(run: RowRun | None, job: Job, *, is_own: bool) -> Stage | None:
         return Stage.OPEN
     if is_finished(run, job):
         return None if is_own else Stage.FREE
-    if reaches_bar(job, run.result.score):
+    if run.result.would_pass(job.pass_mark):
         return Stage.FREE
     return Stage.FAILED if run.result.exit == "error" else Stage.BEGUN

@@ -8,7 +8,6 @@ from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job, Limits
 from redraft.core.result import Result
 from redraft.core.schema import Record
-from redraft.core.score import reaches_bar
 from redraft.core.usage import Usage
 
 STOPPING_KEYS = {"bar", "max_rounds", "limits"}
@@ -48,7 +47,7 @@ def is_finished(run: RowRun, job: Job) -> bool:
     result = run.result
     if result.exit in ("accepted", "stopped"):
         return True
-    if reaches_bar(job, result.score):
+    if result.would_pass(job.pass_mark):
         return result.exit == "cleared_bar"
     match result.exit:
         case "max_rounds":
@@ -65,7 +64,7 @@ def is_finished(run: RowRun, job: Job) -> bool:
 def must_go_on(result: Result[Any], job: Job) -> bool:
     """Whether a run that has just ended did so on the batch's budget, or on a lower bar than its job's."""
     if result.exit == "cleared_bar":
-        return not reaches_bar(job, result.score)
+        return not result.would_pass(job.pass_mark)
     return result.exit == "budget" and not result.usage.exhausts(job.limits)
 
 

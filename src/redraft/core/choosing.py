@@ -1,0 +1,121 @@
+"""Who makes the next draft: the writer afresh or an editor, and which editor."""
+
+from redraft.core.attempt import Attempt
+from redraft.core.job import Job
+from redraft.core.payoffs import FIRST_DRAFT, FRESH_DRAFT, Payoff, Payoffs, edit_by
+from redraft.core.state import State
+from redraft.core.usage import Usage
+
+OUTPUT_WEIGHT = 5
+"""An output token costs about this many input tokens."""
+BETTER_DRAFT_GAIN = 0.25
+"""Of a better draft that does not pass, where a pass is 1."""
+FIRST_DRAFT_GUESS = 0.3
+"""The share of first drafts that pass, before any has been seen."""
+FRESH_GUESS_ROUNDS = 6
+"""Fresh drafts are independent, so one miss says little of the next. An editor that is stuck tends to stay so."""
+BATCH_ROUNDS = 8
+"""What a batch knows counts for this many of a row's own rounds, so a row that is unlike the rest can find that out."""
+BATCH_MEMORY = 100
+"""Rounds of each kind. Older ones fade, since a file's later rows may differ from its first."""
+EXPLORE_EVERY = 16
+"""One round in this many of a batch goes the other way, so that an early accident is put right."""
+
+
+def may_write_afresh(state: State) -> bool:
+    """A fresh draft would throw away what a person brought or asked for, and would bypass their own editor."""
+    job = state.job
+    is_ours = job.start is None and not state.has_given_draft and not state.notes
+    return is_ours and job.fresh_after > 0 and not job.functions.editor
+
+
+def wants_fresh_draft(state: State) -> bool:
+    """Whether a fresh draft promises more for its tokens than an edit."""
+    if not may_write_afresh(state):
+        return False
+    # Later rounds are played only where the first draft failed, so first drafts give no more than a starting guess.
+    first_drafts = state.batch_payoffs[FIRST_DRAFT] + state.payoffs[FIRST_DRAFT]
+    fresh_guess = first_drafts.mean_gain(FIRST_DRAFT_GUESS, 1)
+    fresh_gain = _expected_gain(state, FRESH_DRAFT, fresh_guess, FRESH_GUESS_ROUNDS)
+    # At equal cost, this head start is used up by `fresh_after` edits without gain.
+    edit_guess = fresh_guess * (state.job.fresh_after + 0.9)
+    edit_gain = max(
+        _expected_gain(state, kind, edit_guess, 1) / _cost_in_fresh_drafts(state, kind)
+        for kind in map(edit_by, _editors_in_reach(state))
+    )
+    pays_more = fresh_gain > edit_gain
+    return not pays_more if _explores(state) else pays_more
+
+
+def weighted_tokens(usage: Usage) -> int:
+    return usage.input_tokens + OUTPUT_WEIGHT * usage.output_tokens + usage.estimated_tokens
+
+
+def note_payoff(state: State, top: Attempt, *, is_better: bool) -> None:
+    """Count a round whose best attempt was `top`, before that replaces the best draft."""
+    if not may_write_afresh(state):
+        return
+    is_first = state.best is None
+    kind = FIRST_DRAFT if is_first else FRESH_DRAFT if top.action == "write" else edit_by(editor(state))
+    gain = 1 if top.passes(state.job) else BETTER_DRAFT_GAIN if is_better and not is_first else 0
+    payoff = Payoff(rounds=1, gain=gain, tokens=state.round_tokens)
+    state.payoffs.add(kind, payoff)
+    if state.batch_position is not None:
+        # Only hard rows reach late rounds. Counted in full, those would make whatever is chosen most look worst.
+        state.payoffs_to_report.add(kind, payoff.times(1 / max(1, top.round)))
+
+
+def learn_from_row(batch: Payoffs, row: Payoffs) -> None:
+    for kind, payoff in row.kinds.items():
+        batch.kinds[kind] = (batch[kind] + payoff).at_most(BATCH_MEMORY)
+
+
+def editor(state: State) -> int:
+    """The place in `Models.editors` of the editor for the next whole-draft edit."""
+    return min(state.editor, len(state.job.models.editors) - 1)
+
+
+def next_editor(state: State, top: Attempt, *, is_better: bool) -> int:
+    """Up after an edit without gain. Back to the cheapest once nothing is left that it failed to fix."""
+    if not is_better:
+        return editor(state) + 1 if top.action == "edit" else state.editor
+    left = state.best and _shortfalls(state.job, state.best) & _shortfalls(state.job, top)
+    return state.editor if left else 0
+
+
+def _shortfalls(job: Job, attempt: Attempt) -> set[str]:
+    found = attempt.details(job)
+    checks = {check.name for check in found.checks if not check.passed}
+    criteria = {verdict.criterion for verdict in found.verdicts if verdict.shortfall}
+    return checks | criteria or {"the score"}  # A function judge gives no more than that.
+
+
+def _editors_in_reach(state: State) -> range:
+    """The way to a stronger editor leads through the cheaper ones, a round each."""
+    rounds_left = max(1, state.job.max_rounds + 1 - len(state.rounds))
+    return range(editor(state), len(state.job.models.editors))[:rounds_left]
+
+
+def _expected_gain(state: State, kind: str, guess: float, guess_rounds: float) -> float:
+    """The batch's rounds correct the guess, and the run's own correct that."""
+    batch = state.batch_payoffs[kind]
+    in_batch = batch.mean_gain(guess, guess_rounds)
+    return state.payoffs[kind].mean_gain(in_batch, min(guess_rounds + batch.rounds, BATCH_ROUNDS))
+
+
+def _cost_in_fresh_drafts(state: State, kind: str) -> float:
+    """1 unless both costs are known. A function spends what it likes, unseen."""
+    edit, fresh = _mean_tokens(state, kind), _mean_tokens(state, FIRST_DRAFT, FRESH_DRAFT)
+    return edit / fresh if edit and fresh and not state.job.functions.writer else 1
+
+
+def _mean_tokens(state: State, *kinds: str) -> float:
+    seen = sum((state.batch_payoffs[kind].at_most(BATCH_ROUNDS) + state.payoffs[kind] for kind in kinds), Payoff())
+    return seen.tokens / seen.rounds if seen.rounds else 0
+
+
+def _explores(state: State) -> bool:
+    """Early and late rounds take their turns alike, so that both choices are tried on equally hard drafts."""
+    if state.batch_position is None or not state.batch_payoffs.kinds:
+        return False
+    return (state.batch_position + len(state.rounds)) % EXPLORE_EVERY == 0
