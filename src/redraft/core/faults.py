@@ -1,12 +1,16 @@
 """One thing that is wrong with a draft, and where."""
 
-from redraft.core.schema import Record
+from pydantic import ConfigDict
+
+from redraft.core.schema import Record, Text
 
 
 class Fault(Record):
     """What a check found. The place is optional: a `quote`, a `line`, or for a value a `path`."""
 
-    fix: str
+    model_config = ConfigDict(extra="forbid")
+
+    fix: Text
     """What to do, as an order."""
     quote: str | None = None
     line: int | None = None
