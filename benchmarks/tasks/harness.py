@@ -30,6 +30,12 @@ def attempt(run: Any, source: str, names: dict[str, Any]) -> Any:
         signal.setitimer(signal.ITIMER_PROF, 0)
 
 
+def describe(error: BaseException) -> str:
+    """A line number would mislead, since other code comes before the draft."""
+    said = f"{error.msg}, in `{(error.text or '').strip()}`" if isinstance(error, SyntaxError) else error
+    return f"{type(error).__name__}: {said}"
+
+
 def fixes(before: str, after: str, examples: list[tuple[str, str]]) -> list[str]:
     names: dict[str, Any] = {"__name__": "solution"}
     draft = Path("solution.py").read_text(encoding="utf-8")
@@ -39,7 +45,7 @@ def fixes(before: str, after: str, examples: list[tuple[str, str]]) -> list[str]
         got = broken or attempt(eval, call, names)
         if isinstance(got, BaseException):
             culprit = "Loading the file" if broken else "It"
-            found.append(f"Make {call} return {wanted}. {culprit} raises {type(got).__name__}: {got}")
+            found.append(f"Make {call} return {wanted}. {culprit} raises {describe(got)}")
         elif got != eval(wanted):
             found.append(f"Make {call} return {wanted}, not {got!r}.")
     return found

@@ -1,10 +1,10 @@
 """The peer for documents: a loop that rewrites the whole text, given redraft's fixes in redraft's words."""
 
 from benchmarks.systems.common import ROUNDS, side_by_side
+from benchmarks.tasks.prose import sentence_around
 from benchmarks.tasks.sampling import read
 from benchmarks.tasks.style import LEAST_KEPT, content_kept, faults
 from benchmarks.tasks.work import Attempt, Attempts, Task, Trial
-from redraft.core.faults import Fault
 from redraft.core.tags import tag_for, tagged
 
 TEMPERATURE = 0.3  # Most of its reply is to be a copy.
@@ -33,11 +33,13 @@ def best_draft(original: str, attempts: list[Attempt], least_kept: float = LEAST
 
 def _prompt(draft: str, has_lost: bool) -> str:
     tag = tag_for(draft)
-    fixes = "\n".join(_order(draft, fault) for fault in faults(draft))
     ending = f"Put the whole text, with the fixes made, between <{tag}> and </{tag}>."
-    return "\n\n".join([tagged(draft), f"{ORDER}\n{fixes}", f"{AFTER_LOSS} {ending}" if has_lost else ending])
+    return "\n\n".join([tagged(draft), f"{ORDER}\n{_orders(draft)}", f"{AFTER_LOSS} {ending}" if has_lost else ending])
 
 
-def _order(draft: str, fault: Fault) -> str:
-    passage = draft[slice(*fault.span)] if fault.span else fault.quote
-    return f'- "{passage}": {fault.fix}'
+def _orders(draft: str) -> str:
+    """Each sentence at fault is quoted once, with all its fixes."""
+    fixes: dict[str, list[str]] = {}
+    for fault in sorted(faults(draft), key=lambda fault: fault.span):
+        fixes.setdefault(sentence_around(draft, *fault.span), []).append(fault.fix)
+    return "\n".join(f'- "{sentence}": {" ".join(orders)}' for sentence, orders in fixes.items())
