@@ -7,10 +7,12 @@ import shutil
 import site
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from redraft.core.checks.running import found
+from redraft.core.checks.command_output import read_failure
+from redraft.core.checks.results import found
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Checks
 from redraft.core.result import CheckResult
@@ -85,9 +87,14 @@ async def run_command(line: str, command: Command, draft: str, seconds: float) -
     ending = await supervise(await asyncio.to_thread(_request, line, command, draft, seconds))
     if not ending.started:
         raise RedraftError(f"the command `{line}` could not run: {ending.output}")
+    if ending.status == 0:
+        return found(line, 1, "")
     # Running out of time counts against the draft, which may hold an endless loop. So does any status: it can choose.
-    how = f"ran for over {seconds:g} s" if ending.status is None else f"failed with status {ending.status}"
-    return found(line, ending.status == 0, f"`{line}` {how}:\n{ending.output}".rstrip(":\n"))
+    if ending.status is None:
+        return found(line, 0, f"`{line}` ran for over {seconds:g} s:\n{ending.output}".rstrip(":\n"))
+    headline = f"`{line}` failed with status {ending.status}"
+    read = partial(read_failure, line, headline, ending.whole_output, ending.output, draft, command.draft_file)
+    return await asyncio.to_thread(read)
 
 
 def _request(line: str, command: Command, draft: str, seconds: float) -> Request:

@@ -9,10 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, SupportsFloat
 
+from pydantic import ValidationError
+
 from redraft.activities.code import Code
 from redraft.activities.durable import Meter
 from redraft.activities.providers.routes import Route
 from redraft.core.errors import RedraftError
+from redraft.core.faults import Fault
+from redraft.core.schema import explain, suggest
 from redraft.core.usage import Usage
 from redraft.system.settings import Endpoint
 
@@ -87,6 +91,29 @@ def number_and_reason(value: Any, source: str) -> tuple[float, str]:
     if not isinstance(number, SupportsFloat) or not math.isfinite(number):
         raise RedraftError(f"{source} returned {value!r:.80}, not a boolean or a finite number with an optional reason")
     return float(number), str(reason or "")
+
+
+def is_fault_list(value: Any) -> bool:
+    """A list that opens with a number is that number and its reason."""
+    return isinstance(value, list) and not (value and isinstance(value[0], SupportsFloat))
+
+
+def read_faults(value: list[Any], source: str) -> list[Fault]:
+    """Read what a check returned: faults, or dicts with the same keys."""
+    return [_fault(item, source) for item in value]
+
+
+def _fault(item: Any, source: str) -> Fault:
+    if not isinstance(item, Fault | Mapping):
+        raise RedraftError(f"{source} returned a list that holds {item!r:.80}, which is not a Fault or a dict")
+    fields = dict(item)
+    if unknown := [str(key) for key in fields if key not in Fault.model_fields]:
+        hint = suggest(unknown[0], Fault.model_fields)
+        raise RedraftError(f"{source} returned a fault with the unknown key '{unknown[0]}'. {hint}")
+    try:
+        return Fault.model_validate(fields)
+    except ValidationError as error:
+        raise RedraftError(f"{source} returned a fault that cannot be read: {explain(error)}") from None
 
 
 async def _awaited(value: Awaitable[Any], loop: asyncio.AbstractEventLoop | None) -> Any:

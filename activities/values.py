@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -24,11 +25,15 @@ from redraft.activities.records import (
 )
 from redraft.activities.round_trip import load, revise, store, survives
 from redraft.activities.wrapping import wrapped
-from redraft.core.checks.json_schemas import schema_problems
+from redraft.core.checks.json_schemas import schema_faults
+from redraft.core.checks.results import MAX_COUNTED, summary
+from redraft.core.checks.type_errors import type_faults
 from redraft.core.drafts import Draft, parse_json
 from redraft.core.errors import InputError, UnusableReplyError
+from redraft.core.faults import Fault
 from redraft.core.job import Job
-from redraft.core.schema import explain
+from redraft.core.nesting import is_too_deep
+from redraft.core.schema import as_list, explain
 
 _JSON_TYPES = {bool: "boolean", int: "number", float: "number", list: "array", dict: "object"}
 
@@ -41,38 +46,51 @@ class Shape:
     adapter: TypeAdapter[Any] | None = None
     previous: Draft = None
     """The stored draft that is being edited."""
+    is_repairable: bool = False
+    """A record with invalid fields is still a draft. It is stored as it came, and fails the check `output`."""
 
     @classmethod
     def of(cls, job: Job, code: Code, sample: Draft = None) -> "Shape":
+        # The user's own editor expects the type, so it is never left with an invalid first draft.
+        is_repairable = job.output is not None and (sample is not None or not job.functions.editor)
         if isinstance(job.output, str):
-            return replace(_shape_of_type(code.objects[job.output]), previous=sample)
+            return replace(_shape_of_type(code.objects[job.output]), previous=sample, is_repairable=is_repairable)
         kind = _JSON_TYPES.get(type(job.start if sample is None else sample))
-        return cls(job.output or ({"type": kind} if kind and not job.functions.editor else None))
+        schema = job.output or ({"type": kind} if kind and not job.functions.editor else None)
+        return cls(schema, is_repairable=is_repairable)
 
     def typed(self, draft: Draft) -> Any:
-        """The draft as users' code gets it: a copy, in their own type."""
+        """The draft as users' code gets it: a copy, in their own type. One that does not fit stays plain JSON."""
         if self.adapter and draft is not None:
-            return load(self.adapter, draft)
+            with suppress(ValidationError):
+                return load(self.adapter, draft)
         return copy.deepcopy(draft)
 
-    def problem(self, draft: Draft) -> str | None:
-        if self.adapter:
-            try:
-                self.typed(draft)
-            except ValidationError as error:
-                return explain(error)
-        elif self.schema and (problems := schema_problems(self.schema, draft)):
-            return "; ".join(problems)
-        return None
+    def faults(self, draft: Draft) -> list[Fault]:
+        """Where the draft does not fit."""
+        if self.adapter is None:
+            return list(islice(schema_faults(self.schema, draft), MAX_COUNTED)) if self.schema else []
+        try:
+            load(self.adapter, draft)
+        except ValidationError as error:
+            return type_faults(error, draft)
+        return []
+
+    def is_right_kind(self, draft: Draft, faults: list[Fault]) -> bool:
+        """Whether a draft with these faults is an object or array as it should be, and wrong only within."""
+        if not isinstance(draft, dict | list):
+            return False
+        is_declared = _JSON_TYPES[type(draft)] in as_list((self.schema or {}).get("type"))
+        return is_declared or any(fault.path for fault in faults)
 
     def checked(self, draft: Draft) -> Draft:
-        """The draft as it is stored: of the right type, and as that type's validators leave it."""
-        return self._validated(draft, previous=draft)
+        """A draft that may have been stored before, as its type's validators leave it."""
+        return replace(self, previous=draft).stored(draft)
 
     def from_function(self, value: Any) -> Draft:
         """What a user's function returned, as it is stored. A record has been validated, and plain data has not."""
         if self.adapter is None or not holds_record(value):
-            return self._validated(plain(value), self.previous)
+            return self.stored(plain(value))
         if (draft := store(self.adapter, value, reveal=False)) is not None:
             return draft
         if not holds_secret(value):
@@ -80,7 +98,7 @@ class Shape:
                 # Assignment and `model_copy` skip validation, so it may still have something to refuse or to change.
                 written = Writer().write(value)
                 draft = self.checked(written)
-                if _was_changed(written, draft) or _has_wrong_types(self.adapter, value):
+                if self.faults(draft) or _was_changed(written, draft) or _has_wrong_types(self.adapter, value):
                     return draft
         raise _cannot_store(value)
 
@@ -96,18 +114,22 @@ class Shape:
 
     def from_reply(self, data: Any) -> Draft:
         has_wrapper = self.is_wrapped and isinstance(data, dict) and "value" in data
-        if has_wrapper and (len(data) == 1 or self.problem(data)):  # Else `value` is one of the draft's own keys.
+        if has_wrapper and (len(data) == 1 or self.faults(data)):  # Else `value` is one of the draft's own keys.
             data = data["value"]
-        return self._validated(data, self.previous)
+        return self.stored(data)
 
-    def _validated(self, draft: Draft, previous: Draft) -> Draft:
+    def stored(self, draft: Draft) -> Draft:
+        """New plain data as it is stored. Validators run on all that it does not share with a valid `previous`."""
         if draft is None:
             raise UnusableReplyError("there was no draft, only null")
-        if problem := self.problem(draft):
-            raise UnusableReplyError(f"the draft was not of the right type: {problem}")
+        if faults := self.faults(draft):
+            if self.is_repairable and self.is_right_kind(draft, faults) and not is_too_deep(draft):
+                return draft
+            raise UnusableReplyError(f"the draft was not of the right type: {summary(faults, len(faults))}")
         if self.adapter is None:
             return draft
-        value = revise(self.adapter, draft, previous)
+        was_validated = self.previous is not None and not self.faults(self.previous)
+        value = revise(self.adapter, draft, self.previous if was_validated else None)
         if (stored := store(self.adapter, value)) is not None:
             return stored
         if survives(value, lambda: self.typed(draft)):  # Its validators take only the form that it came in.

@@ -27,6 +27,8 @@ from redraft.inputs.recipe import Recipe
         ({"contains": "café"}, "cafe\u0301", "cafe"),
         ({"excludes": ["delve", "AI"]}, "she said", "Delve"),
         ({"matches": r"\d+ €"}, "for 20 €", "for €"),
+        ({"forbids": r"(?i)\bvery\b"}, "every day", "Very good"),
+        ({"max_sentence_words": 3}, "> One two\n> three. Four.", "One two three four."),
         ({"json_schema": {"required": ["a"]}}, '{"a": 1}', '{"b": 1}'),
         ({"json_schema": {}}, "[1]", "[NaN]"),
     ],
@@ -76,7 +78,9 @@ def test_text_with_spaces_is_counted_at_its_spaces(text):
 
 @pytest.mark.parametrize("cell", ["", " "])
 def test_an_empty_cell_asks_for_nothing(cell):
-    table = dict.fromkeys(("min_words", "max_chars", "excludes", "matches"), "{{ cell }}")
+    table = dict.fromkeys(
+        ("min_words", "max_chars", "excludes", "matches", "forbids", "max_sentence_words"), "{{ cell }}"
+    )
     recipe = Recipe.of(task="t", checks=table | {"contains": ["{{ cell }}", "tram"]})
     assert recipe.render({"cell": cell}).checks == Checks(contains=["tram"])
     assert recipe.render({"cell": "7"}).checks.max_chars == 7
@@ -131,8 +135,9 @@ def score_only(draft="a draft", **checks):
     return redraft.refine(start=draft, checks=checks, max_rounds=0)
 
 
-def test_a_runaway_pattern_ends_as_an_error():
-    assert "make it simpler" in score_only("a" * 60 + "!", matches="^(a|aa)+$", seconds=0.2).error
+@pytest.mark.parametrize("key", ["matches", "forbids"])
+def test_a_runaway_pattern_ends_as_an_error(key):
+    assert "make it simpler" in score_only("a" * 60 + "!", **{key: "^(a|aa)+$"}, seconds=0.2).error
 
 
 def test_a_python_check_gives_its_docstring_to_the_writer_and_its_reason_to_the_editor(endpoint):
@@ -161,6 +166,10 @@ def test_a_number_passes_at_one_unless_told_otherwise():
         (gives_up, "CancelledError"),
         (lambda _: None, "returned None"),
         (lambda _: "False", "returned 'False'"),
+        (lambda _: ["too long"], "holds 'too long', which is not a Fault"),
+        (lambda _: [{"fix": "Cut it.", "qoute": "a"}], "unknown key 'qoute'. Did you mean 'quote'?"),
+        (lambda _: [{"fix": "Cut it.", "line": "top"}], "returned a fault that cannot be read: line"),
+        (lambda _: [{"quote": "a"}], "fix: Field required"),
         (lambda _: 7, "not from 0 to 1"),
         (lambda _: float("nan"), "returned nan"),
         (lambda _: time.sleep(2), "ran for over"),

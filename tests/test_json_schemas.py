@@ -5,11 +5,15 @@ import json
 import pytest
 
 import redraft
-from redraft.core.checks.json_schemas import schema_problems, validate_schema
+from redraft.core.checks.json_schemas import schema_faults, validate_schema
 from redraft.inputs.jobfile import read_schema
 
 DRAFT_4, DRAFT_7 = "http://json-schema.org/draft-04/schema#", "http://json-schema.org/draft-07/schema#"
 TEXT = {"type": "string"}
+
+
+def schema_problems(schema, value):
+    return [f"{fault.path}: {fault.fix}" for fault in schema_faults(schema, value)]
 
 
 @pytest.mark.parametrize(
@@ -49,8 +53,7 @@ def test_keywords(schema, good, bad):
 
 def test_a_problem_names_its_place_and_cause_however_long_the_value():
     (problem,) = schema_problems({"properties": {"a": {"items": {"maxLength": 5}}}}, {"a": ["x", "é\n" * 999]})
-    assert problem.startswith("$.a[1]: ")
-    assert problem.endswith("is longer than 5 characters")
+    assert problem == "a.1: Shorten it to at most 5 characters."
 
 
 def test_a_pattern_that_backtracks_without_end_is_an_error():
@@ -80,7 +83,7 @@ def test_a_schema_file_may_refer_to_other_files(tmp_path, root):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(json.dumps(schema))
     schema = read_schema("order.json", tmp_path / "job")
-    assert schema_problems(schema, {"to": ["1 High Street", 2]}) == ['$.to[1]: 2 is not of type "string"']
+    assert schema_problems(schema, {"to": ["1 High Street", 2]}) == ["to.1: Make it of the type string."]
     assert tmp_path.name not in json.dumps(schema)
 
 

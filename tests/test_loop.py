@@ -277,7 +277,7 @@ class Trip(BaseModel):
     ],
 )
 def test_drafts_come_back_typed_and_a_wrong_one_is_asked_for_again(endpoint, output, reply, expected):
-    endpoint.writer = [{"city": "Porto"}, reply]
+    endpoint.writer = ['"Porto"', reply]
     result = redraft.refine(task="t", output=output, checks=lambda draft: draft == expected)
     assert (result.exit, result.draft, result.rounds[0].draft) == ("cleared_bar", expected, expected)
     assert endpoint.requests[0].schema["type"] == "object"

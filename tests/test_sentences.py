@@ -54,6 +54,8 @@ def test_sentences_are_found_again_however_they_are_joined(chosen, between):
         ("a | b\n--|--\nc | d", ["a", "b", "c", "d"]),
         ("Hi Ann,\nthanks for it.\n\nBest regards,\nBob", ["Hi Ann,", "thanks for it.", "Best regards,", "Bob"]),
         ("Roses are red,\nViolets are blue,\nAnd so on.", ["Roses are red,", "Violets are blue,", "And so on."]),
+        ("the land it teems,\nin all our dreams.", ["the land it teems,", "in all our dreams."]),
+        ("III. Themes\n  a) love\n  b) loss", ["Themes", "love", "loss"]),
         ("an old pond\na frog jumps in\nsplash", ["an old pond", "a frog jumps in", "splash"]),
         ("---\ntitle: A b.\n---\nOne.\n````py\n```\nx. Y\n````\nTwo.\n~~~\nOpen.", ["One.", "Two."]),
         ("---\nNot front matter.\n---", ["Not front matter."]),

@@ -43,7 +43,6 @@ from redraft import InputError
 from redraft.activities.code import Code
 from redraft.activities.races.types import kind_of, with_type
 from redraft.activities.values import Shape, plain
-from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Job
 from tests.helpers import with_client
 
@@ -237,8 +236,8 @@ def test_what_a_function_changed_without_validation_is_validated():
     shape = shape_of(Product)
     assert shape.from_function(PRODUCT.model_copy(update={"name": "cup"})) == plain(PRODUCT) | {"name": "CUP"}
     assert shape.from_function({"sku": "1", "name": "mug", "parts": ["2"]}) == plain(PRODUCT)
-    with pytest.raises(UnusableReplyError, match="name"):
-        shape.from_function(PRODUCT.model_copy(update={"name": 3}))
+    invalid = shape.from_function(PRODUCT.model_copy(update={"name": 3}))
+    assert [fault.path for fault in shape.faults(invalid)] == ["name"]
     dated = one(date, "2027-01-02")
     assert shape_of(type(dated)).from_function(dated.model_copy(update={"x": "2027-03-04"})) == {"x": "2027-03-04"}
     with pytest.raises(InputError, match="would not come back equal"):

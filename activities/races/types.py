@@ -15,8 +15,8 @@ from pydantic import TypeAdapter
 
 from redraft.activities.code import Code
 from redraft.activities.records import json_key, json_text
-from redraft.activities.round_trip import survives
-from redraft.activities.values import Shape, plain
+from redraft.activities.round_trip import load, survives
+from redraft.activities.values import plain
 from redraft.core.errors import InputError, RedraftError
 
 _PLAIN = (str, int, float, bool, type(None))
@@ -84,7 +84,7 @@ def _key_kind(key: Any, code: Code) -> Any:
 
 def _typed(value: Any, kind: Any, classes: dict[str, Any]) -> Any:
     if not (isinstance(kind, list) and kind[0] == _EXACT):
-        return Shape(adapter=TypeAdapter(_type(kind, classes))).typed(value)
+        return None if value is None else load(TypeAdapter(_type(kind, classes)), value)
     _, container, kinds = kind
     # An expected answer is read with the kind of the output that it is compared with, and may have other items.
     if container != "dict":

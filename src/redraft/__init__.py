@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from redraft.core.batch.result import BatchResult as BatchResult
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
+    from redraft.core.faults import Fault as Fault
     from redraft.core.job import Job as Job
     from redraft.core.race.result import RaceResult as RaceResult
     from redraft.core.result import Result as Result
@@ -38,6 +39,7 @@ _MODULES = {
     ],
     "core.batch.result": ["BatchResult"],
     "core.errors": ["InputError", "RedraftError"],
+    "core.faults": ["Fault"],
     "core.job": ["Job"],
     "core.race.result": ["RaceResult"],
     "core.result": ["Result", "Round"],

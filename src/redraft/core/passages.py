@@ -15,7 +15,7 @@ WRAPPING_SLACK = 10
 _FRONT_MATTER = re.compile(r"\ufeff?(---|\+\+\+)[ \t\r]*\n(?=#|\[|[\w\"'. -]+[:=]).*?^\1[ \t\r]*$", re.DOTALL | re.M)
 _LINE = re.compile(
     r"""^(?P<quoting>[\ufeff \t>]*+)
-    (?P<markers>(?: (?:[-*+•]|\d{1,3}[.)]|\#{1,6}|\[[ xX]\]) (?:[ \t]++|(?=\r?$)) | >[ \t]*+ )*+)
+    (?P<markers>(?: (?:[-*+•]|(?:\d{1,3}|[IVX]{2,5}|[a-h])[.)]|\#{1,6}|\[[ xX]\]) (?:[ \t]++|(?=\r?$)) | >[ \t]*+ )*+)
     (?P<body>.*)""",
     re.VERBOSE | re.MULTILINE,
 )
@@ -25,7 +25,7 @@ _CELL = re.compile(r"(?:\\.?|[^|\\])+")
 _FORCED_BREAK = re.compile(r"(?:  |\\|<br ?/?>)\r?$")
 _GREETING = re.compile(r"(?i:dear|hi|hello|hey|greetings|good \w+|to whom)\b[^,.]{0,40}[,:]")
 _LINKING_WORD = re.compile(r" (?:the|an?|and|or|of|to|with|from|at|by|for|in)$")
-_LABEL = re.compile(r"[*_]*[A-Z][\w -]{0,30}[*_]*:[*_]*\s")
+_LABEL = re.compile(r"[*_]*[A-Z][\w -]{0,30}[*_]*:[*_]*\s|[A-Z][.)] (?![A-Z]\.)")
 _TITLE = re.compile(r"(\*\*|__)[^*_]+\1:?|</?\w[^<>]*>")
 _STOP = re.compile(r"[.!?。\uff01\uff1f][\"'\u201d\u2019)*_]*$")
 
@@ -109,7 +109,10 @@ def _unwrapped(lines: list[_Line]) -> Iterator[Span]:
 
 
 def _is_wrapped(lines: list[_Line], width: int) -> bool:
-    """Verse is not. It has a capital on each line, or short lines and no full stop."""
+    """Verse is not. It has even lines that each end a phrase, a capital on each line, or short lines and no stop."""
+    is_even = all(line.width > width / 2 for line in lines)
+    if is_even and all(line.text.endswith((",", ";")) or _STOP.search(line.text) for line in lines):
+        return False
     has_stop = any(_STOP.search(line.text) for line in lines)
     if has_stop and any(_LINKING_WORD.search(line.text) for line in lines[:-1]):
         return True

@@ -32,14 +32,21 @@ _DETAILS = {"action", "draft", "checks", "verdicts", "feedback", "usage"}
 class CheckResult(Record):
     name: str
     closeness: float
-    """1 is a pass. Below that, how near the draft came."""
+    """1 is a pass. Below that, how near the draft came. Only `output` goes below 0."""
     reason: str = ""
     faults: list[Fault] = Field(default_factory=list)
     """Empty if the check passed, or if it speaks only of the draft as a whole."""
+    fault_count: int = 0
+    """How many faults the check found. Where there are very many, `faults` holds only the first."""
 
     @property
     def passed(self) -> bool:
         return self.closeness >= 1
+
+    @property
+    def is_wrong_type(self) -> bool:
+        """The draft does not fit the job's `output`."""
+        return self.name == "output" and self.closeness < 0
 
 
 class Verdict(Record):

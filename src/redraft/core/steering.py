@@ -38,6 +38,8 @@ def check_acceptable(state: State) -> None:
     check_open(state)
     if not (state.best or state.unfinished):
         raise InputError("the run has no draft to accept yet")
+    if state.best and any(check.is_wrong_type for check in state.best.checks or ()):
+        raise InputError("the best draft does not fit the job's `output`: steer the run, or stop it")
     given = state.unfinished
     if state.replacement is not None or (given and given.asked and given.action == "given"):
         raise InputError("your replacement draft has not been scored yet: resume the run, and accept when it has")

@@ -99,13 +99,13 @@ def check_job(job: Job, code: Code) -> list[Route]:
 
 
 def typed(result: Result[Any], job: Job, code: Code) -> Result[Any]:
-    """The result with its drafts in the user's own type."""
+    """The result with its drafts in the user's own type. One that does not fit is only in its round, as plain JSON."""
     if isinstance(job.output, str) and job.output in code.objects:
         shape = Shape.of(job, code)
-        holders: list[Any] = [result, *result.rounds]
-        for holder in holders:
-            if holder.draft is not None and not shape.problem(holder.draft):
-                holder.draft = shape.typed(holder.draft)
+        if result.draft is not None:
+            result.draft = None if shape.faults(result.draft) else shape.typed(result.draft)
+        for round in result.rounds:
+            round.draft = shape.typed(round.draft)
     return result
 
 

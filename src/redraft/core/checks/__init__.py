@@ -1,1 +1,1 @@
-"""The built-in checks. A job is made of their definitions, so only `running` knows of jobs and results."""
+"""The built-in checks. A job is made of their definitions, so only `running` knows of jobs."""

@@ -1,24 +1,31 @@
 """The built-in checks. Each is a field of `BuiltInChecks` that carries its `Rule`; nothing else lists them."""
 
 import re
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, ValidationInfo, WithJsonSchema, model_validator
 
 from redraft.core.checks.counting import count_words
-from redraft.core.checks.json_schemas import schema_problems, validate_schema
-from redraft.core.checks.patterns import is_found, validate_pattern
-from redraft.core.checks.rule import Finding, Rule, fill_each, is_set
-from redraft.core.drafts import Draft, as_text, parse_json
+from redraft.core.checks.json_schemas import schema_faults, validate_schema
+from redraft.core.checks.patterns import Search, validate_pattern
+from redraft.core.checks.rule import Faults, Finding, Rule, fill_each, is_set
+from redraft.core.checks.terms import appears, find_terms
+from redraft.core.drafts import Draft, as_text, clip, parse_json
+from redraft.core.faults import Fault
 from redraft.core.nesting import within_depth
+from redraft.core.places import Span, texts_in
 from redraft.core.schema import Input, Many, Text, is_stored
+from redraft.core.sentences import sentence_spans
 from redraft.core.variables import Lookup
 
 Bound = Annotated[int, Field(ge=0)] | None
 Schema = Annotated[dict[str, JsonValue], BeforeValidator(within_depth), WithJsonSchema({"type": ["object", "string"]})]
+
+_QUOTING = re.compile(r"\n[ \t>]+")
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,24 @@ class AtMost(Length):
         yield f"at most {most} {self.unit}"
 
 
+class ShortSentences(Rule[int]):
+    def run(self, most: int, draft: Draft, seconds: float) -> Iterator[Faults]:
+        fix = f"Split it into short sentences of at most {most} words."
+
+        def too_long(text: str) -> Iterator[tuple[Span, str]]:
+            for start, end in sentence_spans(text):
+                if count_words(_QUOTING.sub("\n", text[start:end])) > most:
+                    yield (start, end), fix
+
+        yield Faults(_in_each_text(draft, too_long))
+
+    def describe(self, most: int) -> Iterator[str]:
+        yield f"no sentence of more than {most} words"
+
+
 class Terms(Rule[list[str]]):
     def fill(self, template: Any, lookup: Lookup) -> Any:
         return fill_each(template, lookup)
-
-    @staticmethod
-    def appears(term: str, draft: Draft) -> bool:
-        term, text = unicodedata.normalize("NFC", term), unicodedata.normalize("NFC", as_text(draft))
-        return term in (text.lower() if term == term.lower() else text)
 
     @staticmethod
     def quoted(terms: list[str]) -> str:
@@ -61,32 +78,32 @@ class Terms(Rule[list[str]]):
 
 
 class Contains(Terms):
-    def run(self, terms: list[str], draft: Draft, seconds: float) -> Iterator[Finding]:
-        missing = [term for term in terms if not self.appears(term, draft)]
-        yield Finding(1 - len(missing) / len(terms), f"must contain {self.quoted(missing)}")
+    def run(self, terms: list[str], draft: Draft, seconds: float) -> Iterator[Faults]:
+        text = as_text(draft)
+        missing = [term for term in dict.fromkeys(terms) if not appears(term, text)]
+        faults = [Fault(fix=f'Include "{term}".') for term in missing]
+        yield Faults(faults, reason=f"must contain {self.quoted(missing)}")
 
     def describe(self, terms: list[str]) -> Iterator[str]:
         yield f"contains {self.quoted(terms)}"
 
 
 class Excludes(Terms):
-    def run(self, terms: list[str], draft: Draft, seconds: float) -> Iterator[Finding]:
-        present = [term for term in terms if self.appears(term, draft)]
-        yield Finding(1 - len(present) / len(terms), f"must not contain {self.quoted(present)}")
+    def run(self, terms: list[str], draft: Draft, seconds: float) -> Iterator[Faults]:
+        def hits(text: str) -> Iterator[tuple[Span, str]]:
+            return ((span, _say_it_without(term)) for span, term in find_terms(terms, text))
+
+        whole, strings = as_text(draft), [text for _, text in texts_in(draft)]
+        present = [term for term in dict.fromkeys(terms) if any(appears(term, text) for text in (whole, *strings))]
+        in_keys_or_numbers = [term for term in present if not any(appears(term, text) for text in strings)]
+        unplaced = [Fault(fix=_say_it_without(term)) for term in in_keys_or_numbers]
+        yield Faults(chain(unplaced, _in_each_text(draft, hits)), f"must not contain {self.quoted(present)}")
 
     def describe(self, terms: list[str]) -> Iterator[str]:
         yield f"does not contain {self.quoted(terms)}"
 
 
-class Matches(Rule[list[str]]):
-    def run(self, patterns: list[str], draft: Draft, seconds: float) -> Iterator[Finding]:
-        for pattern in patterns:
-            yield Finding(is_found(pattern, as_text(draft), seconds), f"must match the regular expression {pattern}")
-
-    def describe(self, patterns: list[str]) -> Iterator[str]:
-        for pattern in patterns:
-            yield f"matches the regular expression {pattern}"
-
+class Patterns(Rule[list[str]]):
     def validate(self, patterns: list[str], key: str) -> None:
         for pattern in patterns:
             validate_pattern(pattern, key)
@@ -99,21 +116,61 @@ class Matches(Rule[list[str]]):
         return fill_each(template, literal)
 
 
+class Matches(Patterns):
+    def run(self, patterns: list[str], draft: Draft, seconds: float) -> Iterator[Finding]:
+        for pattern in patterns:
+            is_found = any(Search(pattern, seconds).spans(as_text(draft)))
+            yield Finding(is_found, f"must match the regular expression {pattern}")
+
+    def describe(self, patterns: list[str]) -> Iterator[str]:
+        for pattern in patterns:
+            yield f"matches the regular expression {pattern}"
+
+
+class Forbids(Patterns):
+    def run(self, patterns: list[str], draft: Draft, seconds: float) -> Iterator[Faults]:
+        each = (_in_each_text(draft, partial(self._hits, Search(pattern, seconds))) for pattern in patterns)
+        yield Faults(chain.from_iterable(each))
+
+    @staticmethod
+    def _hits(search: Search, text: str) -> Iterator[tuple[Span, str]]:
+        for start, end in search.spans(text):
+            words = " ".join(text[start:end].split())
+            if words:
+                yield (start, end), _say_it_without(clip(words.lower() if search.ignores_case else words, 60))
+            else:
+                yield (start, end), f"Change it so that it does not match the regular expression `{search.pattern}`."
+
+    def describe(self, patterns: list[str]) -> Iterator[str]:
+        for pattern in patterns:
+            yield f"does not match the regular expression {pattern}"
+
+
 class FitsSchema(Rule[dict[str, Any]]):
-    def run(self, schema: dict[str, Any], draft: Draft, seconds: float) -> Iterator[Finding]:
+    def run(self, schema: dict[str, Any], draft: Draft, seconds: float) -> Iterator[Finding | Faults]:
         try:
             value = parse_json(draft) if isinstance(draft, str) else draft
         except ValueError as error:
             yield Finding(0, f"is not JSON: {error}")
         else:
-            problems = schema_problems(schema, value)
-            yield Finding(1 / (1 + len(problems)), f"does not fit the schema: {'; '.join(problems)}")
+            yield Faults(schema_faults(schema, value), "does not fit the schema")
 
     def describe(self, schema: dict[str, Any]) -> Iterator[str]:
         yield f"is JSON that fits this schema: {as_text(schema)}"
 
     def validate(self, schema: dict[str, Any], key: str) -> None:
         validate_schema(schema, key)
+
+
+def _in_each_text(draft: Draft, hits: Callable[[str], Iterable[tuple[Span, str]]]) -> Iterator[Fault]:
+    """A fault for each span and fix that `hits` finds in a text, or in any string of a value."""
+    for path, text in texts_in(draft):
+        for (start, end), fix in hits(text):
+            yield Fault(fix=fix, quote=text[start:end], path=path, span=(start, end))
+
+
+def _say_it_without(words: str) -> str:
+    return f'Say it without "{words}".'
 
 
 class BuiltInChecks(Input):
@@ -123,6 +180,9 @@ class BuiltInChecks(Input):
     max_words: Annotated[Bound, AtMost("words", count_words)] = Field(default=None, description="The most words.")
     min_chars: Annotated[Bound, AtLeast("characters", len)] = Field(default=None, description="The fewest characters.")
     max_chars: Annotated[Bound, AtMost("characters", len)] = Field(default=None, description="The most characters.")
+    max_sentence_words: Annotated[Annotated[int, Field(ge=1)] | None, ShortSentences()] = Field(
+        default=None, description="The most words in any one sentence."
+    )
     contains: Annotated[Many[str], Contains()] = Field(
         default=[], description="Text that must appear. Lower-case text matches any case."
     )
@@ -131,6 +191,9 @@ class BuiltInChecks(Input):
     )
     matches: Annotated[Many[Text], Matches()] = Field(
         default=[], description="Regular expressions that must match somewhere."
+    )
+    forbids: Annotated[Many[Text], Forbids()] = Field(
+        default=[], description="Regular expressions that must not match anywhere."
     )
     json_schema: Annotated[Schema | None, FitsSchema()] = Field(
         default=None, description="The draft is JSON that fits this schema. A job file may name a schema file."

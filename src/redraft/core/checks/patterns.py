@@ -1,9 +1,13 @@
 """Users' regular expressions, with limits on their time and memory."""
 
 import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError, RedraftError
+from redraft.core.places import Span
 
 # Unlike `re`, `regex` can time out and release the GIL, so a runaway pattern cannot stop heartbeats.
 # It is imported where it is used, because most jobs have no pattern and every command pays for imports.
@@ -34,11 +38,34 @@ def validate_pattern(pattern: str, key: str) -> None:
         raise InputError(f"{named} is nested too deeply") from None
 
 
-def is_found(pattern: str, text: str, seconds: float) -> bool:
-    import regex
+class Search:
+    """One pattern, with one time limit for all the texts that it is run on."""
 
+    def __init__(self, pattern: str, seconds: float) -> None:
+        import regex
+
+        self.pattern, self.seconds = pattern, seconds
+        self._compiled = regex.compile(pattern)
+        self._deadline = time.monotonic() + seconds
+        self.ignores_case = bool(self._compiled.flags & regex.IGNORECASE)
+
+    def spans(self, text: str) -> Iterator[Span]:
+        with _explaining_limits(self.pattern, self.seconds):
+            for match in self._compiled.finditer(text, timeout=self._seconds_left(), concurrent=True):
+                yield match.span()
+                self._seconds_left()
+
+    def _seconds_left(self) -> float:
+        left = self._deadline - time.monotonic()
+        if left <= 0:
+            raise TimeoutError
+        return left
+
+
+@contextmanager
+def _explaining_limits(pattern: str, seconds: float) -> Iterator[None]:
     try:
-        return regex.search(pattern, text, timeout=seconds, concurrent=True) is not None
+        yield
     except TimeoutError:
         raise RedraftError(f"the pattern '{pattern}' ran for over {seconds:g} s: make it simpler") from None
     except MemoryError:

@@ -1,10 +1,11 @@
 """What every built-in check provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from redraft.core.drafts import Draft
+from redraft.core.faults import Fault
 from redraft.core.schema import as_list
 from redraft.core.variables import Lookup, fill
 
@@ -12,17 +13,29 @@ Setting = TypeVar("Setting")
 
 
 class Finding(NamedTuple):
+    """About the draft as a whole."""
+
     closeness: float
     """From 0 to 1, which passes."""
     reason: str
     """What to tell the editor if the draft does not pass."""
 
 
+class Faults(NamedTuple):
+    """With none, the draft passes."""
+
+    faults: Iterable[Fault]
+    headline: str = ""
+    """What comes before the summary of the faults."""
+    reason: str = ""
+    """In place of both."""
+
+
 class Rule(ABC, Generic[Setting]):
     """The behaviour of one key of `[checks]`. Each method is given that key's value."""
 
     @abstractmethod
-    def run(self, setting: Setting, draft: Draft, seconds: float) -> Iterator[Finding]: ...
+    def run(self, setting: Setting, draft: Draft, seconds: float) -> Iterator[Finding | Faults]: ...
 
     @abstractmethod
     def describe(self, setting: Setting) -> Iterator[str]:

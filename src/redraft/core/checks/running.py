@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from redraft.core.checks.built_in import RULES
-from redraft.core.checks.rule import is_set
-from redraft.core.drafts import Draft, clip
+from redraft.core.checks.results import found, found_faults
+from redraft.core.checks.rule import Faults, is_set
+from redraft.core.drafts import Draft
 from redraft.core.errors import InputError
 from redraft.core.job import Checks
 from redraft.core.nesting import TOO_DEEP, is_too_deep
@@ -25,8 +26,11 @@ def fill_checks(table: dict[str, Any], lookup: Lookup) -> dict[str, Any]:
 
 def run_checks(checks: Checks, draft: Draft) -> Iterator[CheckResult]:
     for name, rule, setting in checks.rules_in_use():
-        for closeness, reason in rule.run(setting, draft, checks.seconds):
-            yield found(name, closeness, reason)
+        for finding in rule.run(setting, draft, checks.seconds):
+            if isinstance(finding, Faults):
+                yield found_faults(name, finding.faults, draft, finding.headline, finding.reason)
+            else:
+                yield found(name, finding.closeness, finding.reason)
 
 
 def describe_checks(checks: Checks) -> Iterator[str]:
@@ -39,10 +43,6 @@ def validate_checks(checks: Checks) -> None:
     """Raise an `InputError` for a pattern or schema that cannot be used."""
     for name, rule, setting in checks.rules_in_use():
         rule.validate(setting, f"checks.{name}")
-
-
-def found(name: str, closeness: float, reason: str) -> CheckResult:
-    return CheckResult(name=name, closeness=float(closeness), reason="" if closeness >= 1 else clip(reason, 2000))
 
 
 def _sets_a_rule(table: dict[str, Any]) -> bool:

@@ -32,4 +32,7 @@ class Ending:
     status: int | None
     """None if time ran out."""
     output: str
+    """The last of it."""
     started: bool = True
+    whole_output: str = ""
+    """Of several megabytes or more, the beginning and the end."""

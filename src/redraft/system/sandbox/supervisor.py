@@ -23,6 +23,9 @@ from redraft.system.sandbox import linux, macos
 from redraft.system.sandbox.request import DRAFT_PATH, Ending, Request
 
 OUTPUT_BYTES = 1500
+# An endless loop may print anything. Linters begin with their faults, and test runners end with their counts.
+HEAD_BYTES = 8 * 1024 * 1024
+TAIL_BYTES = 64 * 1024
 
 
 class Supervisor:
@@ -30,6 +33,7 @@ class Supervisor:
         self.request = request
         self.scratch = scratch
         self.draft = scratch / request.draft_file
+        self.head = bytearray()
         self.tail = b""
 
     def run(self, status: SimpleQueue[int | None]) -> Ending:
@@ -51,8 +55,11 @@ class Supervisor:
             report.seek(0)
             # Bubblewrap's own failures look like a command's, but for its report.
             never_ran = self.request.mechanism == "bubblewrap" and code == 1 and b"exit-code" not in report.read()
-        output = self.tail.decode(errors="replace").replace(f"{self.draft.parent}{os.sep}", "")
-        return Ending(code, output.strip(), started=not never_ran)
+        output = bytes(self.head) + self.tail
+        return Ending(code, self._text(output[-OUTPUT_BYTES:]), not never_ran, whole_output=self._text(output))
+
+    def _text(self, output: bytes) -> str:
+        return output.decode(errors="replace").replace(f"{self.draft.parent}{os.sep}", "").strip()
 
     def _fill_scratch(self) -> None:
         for name, source in self.request.copies.items():
@@ -99,7 +106,10 @@ class Supervisor:
 
     def _read_output(self, process: subprocess.Popen[bytes]) -> None:
         while process.stdout and (chunk := os.read(process.stdout.fileno(), 1 << 16)):
-            self.tail = (self.tail + chunk)[-OUTPUT_BYTES:]
+            if len(self.head) < HEAD_BYTES:
+                self.head += chunk
+            else:
+                self.tail = (self.tail + chunk)[-TAIL_BYTES:]
 
 
 def main() -> None:
