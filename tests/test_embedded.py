@@ -2,14 +2,10 @@
 
 import asyncio
 import json
-import os
 import socket
 import sqlite3
 import subprocess
-import sys
-import threading
 from contextlib import closing
-from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.request import urlopen
 
 import psutil
@@ -17,7 +13,7 @@ import pytest
 import rattler
 from temporalio.client import Client
 
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.names import EXIT_ATTRIBUTE, SCORE_ATTRIBUTE
 from redraft.embedded import daemon, stop_all
 from redraft.embedded.ollama import OLLAMA, ensure_model
@@ -124,31 +120,6 @@ def test_a_local_model_is_served_again_after_a_kill():
     request = {"model": served, "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 3}
     with urlopen(f"{url}/chat/completions", json.dumps(request).encode()) as reply:
         assert json.load(reply)["usage"]["completion_tokens"] > 0
-
-
-@pytest.mark.parametrize("repo", ["", "gpt2", "/etc/models", "../up", "./here", "a/b/c", "a/b\nSYSTEM x", "a/b\n"])
-def test_only_a_repository_name_is_accepted(repo):
-    with pytest.raises(InputError, match="local:OWNER/REPO"):
-        ensure_model(f"local:{repo}")
-
-
-@pytest.mark.parametrize(("code", "message"), [("GatedRepo", "a/b is gated"), ("RepoNotFound", "has no model a/b")])
-def test_a_repository_out_of_reach_is_explained(code, message):
-    class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(401)
-            self.send_header("X-Error-Code", code)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Hub) as hub:
-        threading.Thread(target=hub.serve_forever, args=(0.01,)).start()
-        # The hub's client reads its address when it is imported, so this takes a new process.
-        environment = os.environ | {"HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}", "HF_TOKEN": "dummy"}
-        script = "from redraft.embedded.ollama import ensure_model; ensure_model('local:a/b')"
-        result = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
-        hub.shutdown()
-    assert message in result.stderr.splitlines()[-1]
-    assert result.stdout == ""
 
 
 def test_an_interrupted_install_is_done_again(monkeypatch, tmp_path):

@@ -21,7 +21,7 @@ SAFETENSORS_FILES = [
 ]
 # Four bits are fast on a CPU, and fewer lose much.
 PREFERRED = ("Q4_K_M", "Q4_0", "Q4_K_S", "Q5_K_M", "Q5_K_S", "Q5_0", "Q6_K", "Q8_0", "F16", "BF16")
-NOT_A_MODEL = re.compile("mmproj|imatrix[^/-]*$", re.IGNORECASE)
+NOT_A_MODEL = re.compile(r"mmproj|imatrix\.gguf$", re.IGNORECASE)
 SPLIT = re.compile(r"-\d{5}-of-\d{5}\.gguf$")
 
 
