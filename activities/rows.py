@@ -10,8 +10,8 @@ from temporalio.common import RawValue
 
 from redraft.activities.durable import Durable, Meter
 from redraft.core.batch.lookups import EndedRuns, FoundRun, RowPage
+from redraft.core.batch.rows import RowResult
 from redraft.core.drafts import clip
-from redraft.core.result import Result
 from redraft.history.events import find_execution
 from redraft.history.pages import read_page
 from redraft.history.run import RunHistory
@@ -63,14 +63,15 @@ async def _find_run(id: str) -> FoundRun:
     return FoundRun(run=run, state=state.model_dump(mode="json", exclude_defaults=True, exclude={"job"}))
 
 
-async def _ending_of(id: str) -> Result[Any] | None:
+async def _ending_of(id: str) -> RowResult | None:
     execution = await find_execution(activity.client(), id)
     if execution is None:
-        return Result(id=id, exit="error", error="the row's run was deleted")
+        return RowResult(id=id, exit="error", error="the row's run was deleted")
     if not execution.close_time:
         return None
-    run = (await RunHistory.read(activity.client(), id)).as_row()
+    history = await RunHistory.read(activity.client(), id)
+    run = history.as_row()
     if run.ended is None:  # It has been reopened meanwhile.
         return None
     error = run.result.error and clip(run.result.error, ERROR_CHARS)
-    return run.result.model_copy(update={"draft": None, "rounds": [], "error": error})
+    return RowResult.load(dict(run.result) | {"draft": None, "rounds": [], "error": error, "payoffs": history.payoffs})

@@ -5,9 +5,9 @@ from redraft.core.errors import RedraftError
 from redraft.core.state import State
 
 
-def play(job, respond, max_steps=10_000):
-    """The result and final state of a run in which `respond(step)` gives each outcome."""
-    state, steps = State.begin(job), 0
+def play(job, respond, max_steps=10_000, **fields):
+    """The result and final state of a run in which `respond(step)` gives each outcome. `fields` begin its state."""
+    state, steps = State.begin(job, **fields), 0
     while not (exit := loop.due_exit(state)):
         attempts = loop.open_round(state)
         for attempt in attempts:

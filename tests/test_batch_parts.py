@@ -11,7 +11,7 @@ from redraft.core.batch.budget import Budget
 from redraft.core.batch.lookups import RowPage
 from redraft.core.batch.queue import RowQueue
 from redraft.core.batch.result import Progress
-from redraft.core.batch.rows import Row, RowRun, content_of, is_finished
+from redraft.core.batch.rows import Row, RowResult, RowRun, content_of, is_finished
 from redraft.core.batch.schedule import Schedule
 from redraft.core.job import Limits
 from redraft.core.result import Result, Round
@@ -71,7 +71,7 @@ def test_the_budget_is_passed_by_one_call_at_most(tokens, rows, chance):
         while unmade[position] and spent[position] < limit:
             spent[position] += unmade[position].pop()
         exit = "budget" if unmade[position] else "cleared_bar"
-        result = Result(id="", exit=exit, score=10, usage=Usage(input_tokens=spent[position]))
+        result = RowResult(id="", exit=exit, score=10, usage=Usage(input_tokens=spent[position]))
         schedule.end_row(position, result, Job(task="t", musts=["m"]))
     assert sum(spent) < tokens + 300
     assert sum(spent) >= tokens if any(unmade) else schedule.progress.done == len(rows)

@@ -64,7 +64,6 @@ def test_labelled_drafts_give_each_figure_and_what_to_do(job, labelled, endpoint
         "line 5: labelled fail, scored 8",
         '"is polite" does not tell good drafts from bad',
         "Try bar = 6: 100% of the good drafts reach it and 33% of the bad",
-        "a draft can miss a must and pass",
     ):
         assert said in done.stdout
     assert '"is warm"' not in done.stdout

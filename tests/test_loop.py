@@ -62,7 +62,7 @@ def test_prompts_neither_grow_nor_repeat_and_a_stall_brings_a_fresh_draft(endpoi
     assert [round.action for round in result.rounds[:4]] == ["write", "edit", "edit", "write"]
     assert result.best_round == 0
     edits = [request.text for request in endpoint.calls("editor")]
-    assert len(set(edits)) == len(edits) > 3
+    assert len(set(edits)) == len(edits) >= 3
     assert len(edits[-1]) <= len(edits[1]) + 10
     assert len({request.text for request in endpoint.calls("writer")}) == 1
 

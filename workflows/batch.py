@@ -87,6 +87,7 @@ class Batch:
         await self._runs.start(
             row,
             job,
+            advice=self.schedule.advice_for(position),
             may_exist=self.schedule.has_run(position, row),
             limits_after=lambda spent: self.schedule.budget.limits_for(position, job.limits, spent),
         )

@@ -58,12 +58,16 @@ async def start_child(job: Job, arguments: list[RawValue | None], **options: Any
 
 
 async def result_of(child: Child) -> Result[Any]:
-    """Raises `ChildWorkflowError` only if the run was ended from outside, with no result."""
+    return Result.load(await ending_of(child))
+
+
+async def ending_of(child: Child) -> Any:
+    """The result as plain data. Raises `ChildWorkflowError` only if the run was ended from outside, with none."""
     try:
-        return Result.load(await child)
+        return await child
     except ChildWorkflowError as error:
         if isinstance(error.cause, ApplicationError) and error.cause.type == "RefineError":
-            return Result.load(error.cause.details[0])
+            return error.cause.details[0]
         raise
 
 

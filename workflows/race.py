@@ -156,7 +156,7 @@ class Race:
             row.judge_error, row.judging = clip(str(error), REASON_CHARS), row.judging + error.usage
             return
         lowest = min(marks, key=lambda mark: mark.value)
-        row.judge, row.evidence = lowest.value, lowest.evidence
+        row.judge, row.evidence = round(lowest.value), lowest.evidence
 
     async def _grade(self, asked: Comparison, row: RaceRun) -> Mark:
         while asked.failures < MAX_ASKS:

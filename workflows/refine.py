@@ -112,9 +112,12 @@ class Refine:
         result = self._publish(exit)
         if self.state.is_row and size(result.draft) > MAX_ROW_RESULT_BYTES:
             result.draft = None
+        ending = result.compact()
+        if self.state.is_row and self.state.payoffs.kinds:
+            ending["payoffs"] = self.state.payoffs.model_dump()
         if exit == "error":
-            raise ApplicationError(result.error or "", result.compact(), type="RefineError", non_retryable=True)
-        return result.compact()
+            raise ApplicationError(result.error or "", ending, type="RefineError", non_retryable=True)
+        return ending
 
     def _publish(self, exit: Exit | None) -> Result[Any]:
         """Put the exit, or the wait for a person, where lists and the UI can read it with no worker."""

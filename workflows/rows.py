@@ -7,19 +7,18 @@ from contextlib import suppress
 from typing import Any
 
 from temporalio import workflow
-from temporalio.common import WorkflowIDReusePolicy
+from temporalio.common import RawValue, WorkflowIDReusePolicy
 from temporalio.exceptions import ChildWorkflowError, FailureError, WorkflowAlreadyStartedError
 
 from redraft.core.batch.lookups import EndedRuns, FoundRun, RowPage
-from redraft.core.batch.rows import Row, is_finished
+from redraft.core.batch.rows import Row, RowResult, is_finished
 from redraft.core.batch.schedule import BatchPlan
 from redraft.core.job import Job, Limits
-from redraft.core.result import Result
 from redraft.core.state import State
 from redraft.core.usage import Usage
 from redraft.history.payloads import pack, pack_data
 from redraft.workflows.calls import call_activity
-from redraft.workflows.children import Child, new_run, result_of, start_child
+from redraft.workflows.children import Child, ending_of, new_run, start_child
 from redraft.workflows.window import Window
 
 KEPT_PAGES = 4
@@ -55,29 +54,32 @@ class RowRuns:
         self._children: dict[str, Child] = {}
         self._starting = 0
         self._is_stopping = False
-        self._awaited: dict[str, Result[Any] | None] = {}
+        self._awaited: dict[str, RowResult | None] = {}
         self._polling: asyncio.Task[None] | None = None
 
-    async def start(self, row: Row, job: Job, *, may_exist: bool, limits_after: Callable[[Usage], Limits]) -> None:
+    async def start(
+        self, row: Row, job: Job, *, advice: dict[str, Any], may_exist: bool, limits_after: Callable[[Usage], Limits]
+    ) -> None:
         """Get the row's run under way, unless it is so already or has finished. One that was cut short goes on."""
         has_own_run = may_exist and not row.seed  # If it has after all, starting it fails.
         while True:
             source = row.run if has_own_run else row.seed
             found = await _find_run(source) if source else FoundRun()
-            state = _state_of(found, job)
+            state = _state_of(found, job, advice)
             if has_own_run and found.run and (found.run.ended is None or state is None or state.copied_exit):
                 return None
             allowed = job.model_copy(update={"limits": limits_after(state.usage if state else Usage())})
             if state and not has_own_run:
                 state.previous_id = row.seed
+            arguments = _carry_on(state, allowed) if state else new_run(allowed, is_row=True, **advice)
             with suppress(WorkflowAlreadyStartedError):
-                return await self._start_child(row.run, allowed, state, reopen=has_own_run and state is not None)
+                return await self._start_child(row.run, allowed, arguments, reopen=has_own_run and state is not None)
             has_own_run = True
 
-    async def result(self, id: str) -> Result[Any]:
+    async def result(self, id: str) -> RowResult:
         if child := self._children.pop(id, None):
             with suppress(ChildWorkflowError):  # It was ended from outside, and only its history says what it spent.
-                return await result_of(child)
+                return RowResult.load(await ending_of(child))
         self._awaited[id] = None
         if self._polling is None or self._polling.done():
             self._polling = asyncio.create_task(self._poll())
@@ -93,8 +95,7 @@ class RowRuns:
         await workflow.wait_condition(lambda: not self._starting)
         await asyncio.gather(*(_cancel(id) for id in open_rows.values() if id))
 
-    async def _start_child(self, id: str, job: Job, state: State | None, *, reopen: bool) -> None:
-        arguments = [None, pack(state.model_copy(update={"job": job}))] if state else new_run(job, is_row=True)
+    async def _start_child(self, id: str, job: Job, arguments: list[RawValue | None], *, reopen: bool) -> None:
         reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
         async with self._window.room_for(arguments):
             await workflow.wait_condition(lambda: not self._is_stopping)
@@ -124,11 +125,15 @@ async def _find_run(id: str) -> FoundRun:
     return await call_activity("find_run", pack_data(id), FoundRun, "find a row")
 
 
-def _state_of(found: FoundRun, job: Job) -> State | None:
+def _carry_on(state: State, job: Job) -> list[RawValue | None]:
+    return [None, pack(state.model_copy(update={"job": job}))]
+
+
+def _state_of(found: FoundRun, job: Job, advice: dict[str, Any]) -> State | None:
     """The state in which the row goes on from the run that was found."""
     if found.run is None or found.state is None:
         return None
-    state = State.load(found.state | {"job": job, "is_row": True})
+    state = State.load(found.state | advice | {"job": job, "is_row": True})
     state.spent = state.usage  # The limits cover all that the row has ever spent, since the batch's budget does.
     state.stale = len(state.rounds) - 1 - state.best.round if state.best else 0
     if is_finished(found.run, job):

@@ -105,12 +105,13 @@ async def dry_run(
     budget_tokens: int | None = None,
     fresh: bool = False,
     force: bool = False,
+    id: str | None = None,
     task_queue: str | None = None,
     **fields: Unpack[JobFields],
 ) -> Forecast:
     """The most that `batch` would spend. This starts no run and calls no model."""
     options, recipe = options_of(concurrency, limit, budget_usd, budget_tokens), Recipe.of(job, **fields)
-    source, setup = await _read(recipe, rows, variables, options, out, None, task_queue)
+    source, setup = await _read(recipe, rows, variables, options, out, id, task_queue)
     if not task_queue:
         check_job(setup.strictest_job, recipe.code)
     session = await get_session()

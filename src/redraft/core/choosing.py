@@ -8,18 +8,22 @@ from redraft.core.usage import Usage
 
 OUTPUT_WEIGHT = 5
 """An output token costs about this many input tokens."""
-BETTER_DRAFT_GAIN = 0.25
+BETTER_DRAFT_GAIN = 0.1
 """Of a better draft that does not pass, where a pass is 1."""
 FIRST_DRAFT_GUESS = 0.3
 """The share of first drafts that pass, before any has been seen."""
-FRESH_GUESS_ROUNDS = 6
-"""Fresh drafts are independent, so one miss says little of the next. An editor that is stuck tends to stay so."""
-BATCH_ROUNDS = 8
-"""What a batch knows counts for this many of a row's own rounds, so a row that is unlike the rest can find that out."""
+GUESS_ROUNDS = 5
+"""A batch's rounds of one kind outweigh the starting guess once there are more than this."""
+FRESH_HALVES_AFTER = 30
+"""The misses in a row that halve what a run expects of a fresh draft. Each is a new start, so one says little."""
+EDIT_HALVES_AFTER = 8
+"""The same for edits, at most. With no batch to speak for them, one miss does it: a stuck editor tends to stay so."""
 BATCH_MEMORY = 100
 """Rounds of each kind. Older ones fade, since a file's later rows may differ from its first."""
+EXPLORE_FROM_ROW = 64
+"""A smaller batch would not earn back what exploring costs."""
 EXPLORE_EVERY = 16
-"""One round in this many of a batch goes the other way, so that an early accident is put right."""
+"""One round in this many goes the other way, so that an early accident is put right."""
 
 
 def may_write_afresh(state: State) -> bool:
@@ -35,15 +39,10 @@ def wants_fresh_draft(state: State) -> bool:
         return False
     # Later rounds are played only where the first draft failed, so first drafts give no more than a starting guess.
     first_drafts = state.batch_payoffs[FIRST_DRAFT] + state.payoffs[FIRST_DRAFT]
-    fresh_guess = first_drafts.mean_gain(FIRST_DRAFT_GUESS, 1)
-    fresh_gain = _expected_gain(state, FRESH_DRAFT, fresh_guess, FRESH_GUESS_ROUNDS)
-    # At equal cost, this head start is used up by `fresh_after` edits without gain.
-    edit_guess = fresh_guess * (state.job.fresh_after + 0.9)
-    edit_gain = max(
-        _expected_gain(state, kind, edit_guess, 1) / _cost_in_fresh_drafts(state, kind)
-        for kind in map(edit_by, _editors_in_reach(state))
-    )
-    pays_more = fresh_gain > edit_gain
+    guess = first_drafts.mean_gain(FIRST_DRAFT_GUESS, 1)
+    edits = map(edit_by, _editors_in_reach(state))
+    edit_gain = max(_edit_gain(state, kind, guess) / _cost_in_fresh_drafts(state, kind) for kind in edits)
+    pays_more = _fresh_gain(state, guess) > edit_gain
     return not pays_more if _explores(state) else pays_more
 
 
@@ -53,16 +52,15 @@ def weighted_tokens(usage: Usage) -> int:
 
 def note_payoff(state: State, top: Attempt, *, is_better: bool) -> None:
     """Count a round whose best attempt was `top`, before that replaces the best draft."""
-    if not may_write_afresh(state):
+    if state.has_old_rules or not may_write_afresh(state):
         return
     is_first = state.best is None
     kind = FIRST_DRAFT if is_first else FRESH_DRAFT if top.action == "write" else edit_by(editor(state))
     gain = 1 if top.passes(state.job) else BETTER_DRAFT_GAIN if is_better and not is_first else 0
-    payoff = Payoff(rounds=1, gain=gain, tokens=state.round_tokens)
-    state.payoffs.add(kind, payoff)
-    if state.batch_position is not None:
-        # Only hard rows reach late rounds. Counted in full, those would make whatever is chosen most look worst.
-        state.payoffs_to_report.add(kind, payoff.times(1 / max(1, top.round)))
+    # Only hard tasks reach late rounds. Counted in full, those would make whatever is chosen most look worst.
+    weight = 1 / max(1, top.round)
+    state.payoffs.add(kind, Payoff(rounds=1, gain=gain, tokens=state.round_tokens).times(weight))
+    state.misses[kind] = 0 if is_better else state.misses.get(kind, 0) + 1
 
 
 def learn_from_row(batch: Payoffs, row: Payoffs) -> None:
@@ -96,11 +94,22 @@ def _editors_in_reach(state: State) -> range:
     return range(editor(state), len(state.job.models.editors))[:rounds_left]
 
 
-def _expected_gain(state: State, kind: str, guess: float, guess_rounds: float) -> float:
-    """The batch's rounds correct the guess, and the run's own correct that."""
-    batch = state.batch_payoffs[kind]
-    in_batch = batch.mean_gain(guess, guess_rounds)
-    return state.payoffs[kind].mean_gain(in_batch, min(guess_rounds + batch.rounds, BATCH_ROUNDS))
+def _fresh_gain(state: State, guess: float) -> float:
+    in_batch = state.batch_payoffs[FRESH_DRAFT].mean_gain(guess, GUESS_ROUNDS)
+    return _after_misses(state, FRESH_DRAFT, in_batch, FRESH_HALVES_AFTER)
+
+
+def _edit_gain(state: State, kind: str, fresh_guess: float) -> float:
+    batch, fresh_after = state.batch_payoffs[kind], state.job.fresh_after
+    if not batch.rounds:
+        # A head start that `fresh_after` misses use up, or one fewer if an edit costs a third more than a fresh draft.
+        return _after_misses(state, kind, fresh_guess * (fresh_after + 0.7), 1)
+    in_batch = batch.mean_gain(fresh_guess * fresh_after / 2, GUESS_ROUNDS)  # At the default, neither is favoured.
+    return _after_misses(state, kind, in_batch, min(GUESS_ROUNDS + batch.rounds, EDIT_HALVES_AFTER))
+
+
+def _after_misses(state: State, kind: str, gain: float, halves_after: float) -> float:
+    return gain / (1 + state.misses.get(kind, 0) / halves_after)
 
 
 def _cost_in_fresh_drafts(state: State, kind: str) -> float:
@@ -110,12 +119,12 @@ def _cost_in_fresh_drafts(state: State, kind: str) -> float:
 
 
 def _mean_tokens(state: State, *kinds: str) -> float:
-    seen = sum((state.batch_payoffs[kind].at_most(BATCH_ROUNDS) + state.payoffs[kind] for kind in kinds), Payoff())
+    seen = sum((state.batch_payoffs[kind] + state.payoffs[kind] for kind in kinds), Payoff())
     return seen.tokens / seen.rounds if seen.rounds else 0
 
 
 def _explores(state: State) -> bool:
     """Early and late rounds take their turns alike, so that both choices are tried on equally hard drafts."""
-    if state.batch_position is None or not state.batch_payoffs.kinds:
+    if state.batch_position is None or state.batch_position < EXPLORE_FROM_ROW:
         return False
     return (state.batch_position + len(state.rounds)) % EXPLORE_EVERY == 0

@@ -32,13 +32,14 @@ class State(Record):
     """How far up the job's editors the run has gone."""
 
     payoffs: Payoffs = Field(default_factory=Payoffs)
+    misses: dict[str, int] = Field(default_factory=dict)
+    """For each kind in `payoffs`, its rounds since it last brought a better draft."""
     round_tokens: int = 0
     """The weighted tokens of the open round."""
-    batch_position: int | None = None
     batch_payoffs: Payoffs = Field(default_factory=Payoffs)
     """What the row's batch knew when the row started."""
-    payoffs_to_report: Payoffs = Field(default_factory=Payoffs)
-    """What the batch is to learn from this row."""
+    batch_position: int | None = None
+    """The row's place in that batch, if the batch knew anything."""
 
     usage: Usage = Field(default_factory=Usage)
     spent: Usage = Field(default_factory=Usage)

@@ -13,6 +13,7 @@ from redraft.core.batch.rows import RowRun
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Job, Limits
 from redraft.core.names import MEMO
+from redraft.core.payoffs import Payoffs
 from redraft.core.result import Exit, Result, Round
 from redraft.core.state import State
 from redraft.core.steering import Steering
@@ -33,6 +34,8 @@ class RunHistory(History):
         self.closed: dict[int, Round] = {}
         self.usage = Usage()
         self.waiting = False
+        self.payoffs = Payoffs()
+        """What a row has reported to its batch."""
         self._ending: Result[Any] | None = None
         self._cut_short: tuple[Exit, str | None] | None = None
         self._ended_at: float | None = None
@@ -153,6 +156,7 @@ class RunHistory(History):
     def _start(self, job: Any = None, fields: Any = None, *_: Any) -> None:
         self._ending, self._cut_short, self._ended_at = None, None, None
         self.waiting, self._is_set_aside = False, False
+        self.payoffs = Payoffs()
         self._pending.clear()
         try:
             state = State.of_input(job, fields or {})
@@ -185,7 +189,9 @@ class RunHistory(History):
             self.closed[summary.round] = summary
 
     async def _end(self, payload: Payload) -> None:
-        ending: Result[Any] = Result.load(await self._value(payload))
+        fields = await self._value(payload)
+        ending: Result[Any] = Result.load(fields)
+        self.payoffs = Payoffs.load(fields.get("payoffs", {}))
         self._ending = ending
         self.usage = ending.usage
         self.closed |= {round.round: round for round in ending.rounds if round.round in self.closed}

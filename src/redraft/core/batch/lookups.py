@@ -4,8 +4,7 @@ from typing import Any
 
 from pydantic import Field
 
-from redraft.core.batch.rows import Row, RowRun
-from redraft.core.result import Result
+from redraft.core.batch.rows import Row, RowResult, RowRun
 from redraft.core.schema import Record
 
 
@@ -21,5 +20,5 @@ class FoundRun(Record):
 
 
 class EndedRuns(Record):
-    results: list[Result[Any]] = Field(default_factory=list)
+    results: list[RowResult] = Field(default_factory=list)
     """Without drafts and rounds."""

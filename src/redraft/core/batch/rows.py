@@ -6,6 +6,7 @@ from pydantic import Field
 
 from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job, Limits
+from redraft.core.payoffs import Payoffs
 from redraft.core.result import Result
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
@@ -24,6 +25,12 @@ class Row(Record):
     spent: Usage | None = None
     """What its run, or else its seed, had spent when the batch was planned. None if it had neither."""
     seed: str | None = None
+
+
+class RowResult(Result[Any]):
+    """A run's result as its batch gets it."""
+
+    payoffs: Payoffs = Field(default_factory=Payoffs)
 
 
 class RowRun(Record):

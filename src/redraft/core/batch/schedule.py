@@ -8,9 +8,10 @@ from redraft.core.batch import BUDGET_SPENT, CONCURRENCY
 from redraft.core.batch.budget import Budget
 from redraft.core.batch.queue import RowQueue
 from redraft.core.batch.result import Progress
-from redraft.core.batch.rows import Row, must_go_on
+from redraft.core.batch.rows import Row, RowResult, must_go_on
+from redraft.core.choosing import learn_from_row
 from redraft.core.job import Job, Limits
-from redraft.core.result import Result
+from redraft.core.payoffs import Payoffs
 from redraft.core.schema import Record
 from redraft.core.template import JobTemplate
 from redraft.core.usage import Usage
@@ -65,6 +66,8 @@ class Schedule(Record):
     error: str | None = None
     """The latest."""
     stopped: bool = False
+    payoffs: Payoffs = Field(default_factory=Payoffs)
+    """What editing and writing afresh have brought the rows so far."""
 
     @property
     def can_start(self) -> bool:
@@ -102,18 +105,25 @@ class Schedule(Record):
         """Whether the row is known to have a run or a seed."""
         return position in self.counted or row.spent is not None
 
+    def advice_for(self, position: int) -> dict[str, Any]:
+        """The fields of a row's `State` that tell it what has paid so far."""
+        if not self.payoffs.kinds:
+            return {}
+        return {"batch_payoffs": self.payoffs.model_dump(), "batch_position": position}
+
     def note_under_way(self, position: int, row: Row) -> None:
         self.open[position] = row.run
         if row.spent is not None:
             self.counted.setdefault(position, row.spent)
 
-    def end_row(self, position: int, result: Result[Any], job: Job) -> None:
+    def end_row(self, position: int, result: RowResult, job: Job) -> None:
         """`job` has its own limits, and not those that the budget lowered."""
         failed = result.exit == "error"
         self.budget.release(position)
         self.budget.charge(result.usage, self.counted.get(position, Usage()), is_typical=not failed)
         self.queue.record(position, failed=failed)
         self.error = result.error or self.error
+        learn_from_row(self.payoffs, result.payoffs)
         del self.open[position]
         if must_go_on(result, job):
             self.counted[position] = result.usage
