@@ -1,4 +1,4 @@
-"""The activities of the loop: write, evaluate and edit."""
+"""The activities of the loop: write, evaluate, edit, and those of a repair by part."""
 
 import asyncio
 import json
@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from temporalio import activity
 from temporalio.common import RawValue
 
+from redraft.activities import repairing
 from redraft.activities.code import Code
 from redraft.activities.drafting import make_draft
 from redraft.activities.durable import Durable, Meter, UnclaimedError
@@ -28,6 +29,15 @@ CodeFor = Callable[[activity.Info], Code | None]
 """The code for an activity's workflow, or None if this worker should leave that workflow alone."""
 Action = Callable[[Step, Toolkit], Awaitable[Outcome]]
 
+ACTIONS: dict[str, Action] = {
+    "write": make_draft,
+    "evaluate": evaluate_draft,
+    "edit": make_draft,
+    "divide": repairing.divide_draft,
+    "repair": repairing.repair_parts,
+    "compare": repairing.compare_meaning,
+    "merge": repairing.merge_parts,
+}
 CACHED_JOB_BYTES = 32 * 1024 * 1024
 PARSED_JOB_BYTES = 8 * 1024
 """What a job takes in memory beyond its text."""
@@ -44,19 +54,14 @@ class Steps:
 
     @property
     def activities(self) -> list[Callable[..., Any]]:
-        return [self.write, self.evaluate, self.edit, self.read_job]
+        return [*(self._activity(kind, action) for kind, action in ACTIONS.items()), self.read_job]
 
-    @activity.defn(name="redraft.write")
-    async def write(self, step: RawValue) -> RawValue:
-        return await self.run(lambda kit: self._perform(make_draft, step, kit))
+    def _activity(self, kind: str, action: Action) -> Callable[..., Any]:
+        @activity.defn(name=f"redraft.{kind}")
+        async def perform(step: RawValue) -> RawValue:
+            return await self.run(lambda kit: self._perform(action, step, kit))
 
-    @activity.defn(name="redraft.evaluate")
-    async def evaluate(self, step: RawValue) -> RawValue:
-        return await self.run(lambda kit: self._perform(evaluate_draft, step, kit))
-
-    @activity.defn(name="redraft.edit")
-    async def edit(self, step: RawValue) -> RawValue:
-        return await self.run(lambda kit: self._perform(make_draft, step, kit))
+        return perform
 
     @activity.defn(name="redraft.read_job")
     async def read_job(self, name: RawValue) -> RawValue:
@@ -87,6 +92,8 @@ class Steps:
         except UnusableReplyError as error:
             outcome = Outcome().reject(error)
         outcome.problem = outcome.problem and kit.settings.redact(outcome.problem)
+        for replacement in outcome.replacements:
+            replacement.problem = replacement.problem and kit.settings.redact(replacement.problem)
         outcome.usage = kit.meter.usage
         outcome.searchable = searchable
         return outcome

@@ -16,6 +16,8 @@ BENCHMARKS = [
     "batch",
     "race",
     "report",
+    "repair",
+    "musts",
     "llmbar",
 ]
 

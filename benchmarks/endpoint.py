@@ -18,9 +18,11 @@ from typing import Any
 from benchmarks.environments import ROOT
 from benchmarks.script import Script, version_in
 from benchmarks.systems.common import MODEL, ROUNDS
+from redraft.core.tags import enclosed
 
 SHORT_WORDS = 85
-TAG = re.compile(r"<(draft-[0-9a-f]{8})>")
+TAGS = re.compile(r"<(draft-[0-9a-f]{8})> and </")
+SHOWN = re.compile(r"<(draft-[0-9a-f]{8})>\n(.*?)\n</\1>", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -80,8 +82,9 @@ class Server:
         prompt = "".join(_text(message["content"]) for message in request["messages"])
         form, version = request.get("response_format"), version_in(prompt)
         text = self.script.answer(version, form)
-        if form is None and (tag := TAG.search(prompt)):  # Only redraft asks for tags, and pays for them.
-            text = f"<{tag[1]}>\n{text}\n</{tag[1]}>"
+        if form is None and (tags := TAGS.findall(prompt)):  # Only redraft asks for tags, and pays for them.
+            shown = dict(SHOWN.findall(prompt))
+            text = "\n".join(enclosed(self.script.replacement(version, shown.get(tag, "")), tag) for tag in tags)
         schema = len(json.dumps(form["json_schema"], separators=(",", ":"))) if form and "json_schema" in form else 0
         sent = len(prompt) + schema
         self.counts.update(calls=1, sent=sent, schema=schema, received=len(text))

@@ -21,6 +21,8 @@ FEEDBACK = (
     "Say who owns the rollback and by what date. Explain where the figure of 730{version} ms comes from, "
     "and replace the vague sentences about risk with what would fail and how users would notice."
 )
+FIX = "Say what would fail, and where the figure of 730{version} ms comes from."
+QUOTED_WORDS = 6
 
 
 class Script:
@@ -50,6 +52,11 @@ class Script:
         schema = form["json_schema"]["schema"]
         return json.dumps(self._fill(schema, schema.get("$defs", {}), version))
 
+    def replacement(self, version: int, passage: str) -> str:
+        """For one sentence of a version, or for all of it."""
+        edits = {edit["find"]: edit["replace"] for edit in self.edits[version]} if version >= 0 else {}
+        return edits.get(passage, self.drafts[version + 1])
+
     def _fill(self, schema: dict[str, Any], definitions: dict[str, Any], version: int, path: str = "") -> Any:
         if "$ref" in schema:
             schema = definitions[schema["$ref"].rpartition("/")[2]]
@@ -58,7 +65,12 @@ class Script:
             return {key: self._fill(field, definitions, version, f"{path}.{key}") for key, field in fields}
         match path.rpartition(".")[2]:
             case "met":
-                return path != ".must_1.met"
+                return not path.startswith((".must_1.", ".names_who"))
+            case "faults":
+                edits = self.edits[version] if version < ROUNDS else self.edits[-1]
+                key = "find" if version < ROUNDS else "replace"
+                fix = FIX.format(version=version)
+                return [{"quote": " ".join(edit[key].split()[:QUOTED_WORDS]), "fix": fix} for edit in edits]
             case "grade":
                 return 2 + version
             case "score":

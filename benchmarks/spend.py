@@ -33,9 +33,7 @@ def compare(title: str, systems: list[str], words: int, changes: int, *, existin
     head = ["System", "Calls", "Characters in", "Characters out", "Weighted", "redraft's share"]
     print_table(f"{title} (scripted endpoint)", head, rows)
     if existing:
-        # Each version is read by the judge, and each but the last by the editor.
-        reading = sum(map(len, drafts + drafts[:-1]))
-        print(f"\nOf redraft's {costs[0]:,}, the judge's and editor's readings of the document are {reading:,}.")
+        print(f"\nOf redraft's {costs[0]:,}, the judge's readings of the document are {sum(map(len, drafts)):,}.")
 
 
 @click.command()

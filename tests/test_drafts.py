@@ -10,8 +10,7 @@ from pydantic import BaseModel
 
 import redraft
 from redraft import Job
-from redraft.activities.prompts import changes_since
-from redraft.activities.small_prompts import needs_changes
+from redraft.activities.judge_prompts import changes_since, small_judge_needs_changes
 from redraft.core.changes import Comparison
 from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import UnusableReplyError
@@ -284,6 +283,7 @@ def test_an_untagged_reply_arrives_whole_or_not_at_all(endpoint, reply, file, dr
 
 def test_a_small_judge_is_spared_only_a_short_original_that_the_draft_builds_on():
     notice = "Come to our bake sale! Everyone is welcome."
-    assert not needs_changes(notice, "Join us for our bake sale on Saturday at two. Everyone is welcome.")
-    assert needs_changes(notice, "Kommt zu unserem Kuchenverkauf! Alle sind herzlich willkommen.")
-    assert needs_changes(notice, "Come to our bake sale!") and needs_changes(MANUAL, MANUAL + "More.")
+    assert not small_judge_needs_changes(notice, "Join us for our bake sale on Saturday at two. Everyone is welcome.")
+    assert small_judge_needs_changes(notice, "Kommt zu unserem Kuchenverkauf! Alle sind herzlich willkommen.")
+    assert small_judge_needs_changes(notice, "Come to our bake sale!")
+    assert small_judge_needs_changes(MANUAL, MANUAL + "More.")

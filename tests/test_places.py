@@ -1,13 +1,14 @@
 """Finding a fault's place in a text or a value."""
 
 import copy
+from copy import deepcopy
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.core.faults import Fault
-from redraft.core.places import placed, texts_in, value_at, with_value_at
+from redraft.core.places import placed, set_value_at, texts_in, value_at
 
 TEXT = "Because we use it,\r\n  it\u2019s  very\nvery good.\n\nWe use it, and use it.\n"
 VALUE = {"lines": [{"amount": 1, "note": "too dear"}], "a.b": {"0": "dear"}, "v1.2": 1, "v1": {"2": 2}}
@@ -99,3 +100,9 @@ def test_each_field_has_a_path_of_its_own(value):
         assert [found for found, text in texts_in(changed) if text == "y"] == [path]
         assert value_at(changed, path) == "y"
     assert value == before
+
+
+def with_value_at(value, path, new):
+    copy = deepcopy(value)
+    set_value_at(copy, path, new)
+    return copy

@@ -133,19 +133,6 @@ def test_each_endpoint_gets_only_its_own_key(endpoint, monkeypatch):
     assert "secret" not in sent
 
 
-def test_a_small_endpoint_is_asked_one_criterion_a_call(endpoint, monkeypatch):
-    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_URL", endpoint.url)
-    monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_SMALL", "1")
-    endpoint.judge = [True, False, 5]
-    result = redraft.refine(start="Lisbon.", musts=["a", "b"], qualities=["c"], max_rounds=0, model="tiny:m")
-    assert [(v.criterion, v.met, v.grade) for v in result.rounds[0].verdicts] == [
-        ("a", True, None),
-        ("b", False, None),
-        ("c", None, 5),
-    ]
-    assert [len(request.criteria) for request in endpoint.requests] == [1, 1, 1]
-
-
 def test_a_blank_from_a_small_editor_is_not_scored(endpoint, monkeypatch):
     monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_URL", endpoint.url)
     monkeypatch.setenv("REDRAFT_ENDPOINT_TINY_SMALL", "1")

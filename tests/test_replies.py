@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from redraft import Job
 from redraft.core import screening
 from redraft.core.errors import UnusableReplyError
-from redraft.core.replies import read_text, read_vote, verdict_schema
+from redraft.core.replies import read_text
 from redraft.core.tags import enclosed, tag_for
+from redraft.core.verdicts import read_vote, verdict_schema
 
 CRITERIA = Job(task="t", musts=["facts"], qualities=["tone"]).criteria
 TAG = "draft-0123abcd"

@@ -90,7 +90,7 @@ def test_everything_opens_and_carries_on(released, cli, endpoint):
 
     assert json.loads(cli(*KILLED).stdout)["id"] == killed and redraft.show(killed).passed
     assert redraft.accept(waiting).exit == "accepted"
-    assert json.loads(cli(*WHOLE).stdout) == whole
+    assert redraft.BatchResult.model_validate_json(cli(*WHOLE).stdout) == redraft.BatchResult.model_validate(whole)
     assert cli("resume", half).exit_code == 3 and batch_id(cli(*HALF).stderr) == half
     assert [row["exit"] for row in output("half-out.csv")] == ["cleared_bar", "max_rounds", *["cleared_bar"] * 3]
     assert (json.loads(cli(*RACE).stdout)["id"], len(redraft.load_race(race).rows)) == (race, 2)

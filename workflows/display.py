@@ -10,7 +10,7 @@ from redraft.core.steps import Step
 
 SHOWN_ROUNDS = 20
 
-_ROLES = {"write": "writer", "edit": "editor", "evaluate": "judge"}
+_ROLES = {"write": "writer", "evaluate": "judge", "divide": "code", "merge": "checks"}
 _MARKUP = re.compile(
     r"""[\\`*\[<~$]
     | (?<![^\W_])_ | _(?![^\W_])  # Inside a word it is just an underscore.
@@ -34,9 +34,13 @@ def as_markdown(text: str) -> str:
 def step_label(step: Step) -> str:
     """The UI puts the activity's own name before this."""
     is_judged = step.job.criteria or step.job.functions.judge
-    role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES[step.kind]
+    role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES.get(step.kind, "editor")
     place = step.seat or step.editor
     parts = [f"round {step.round}", f"{role} {place + 1}" if place else role]
+    if step.places:
+        parts.append(f"part {step.places[0] + 1}" + (f" to {step.places[-1] + 1}" if len(step.places) > 1 else ""))
+    if step.first_looks:
+        parts.append("second look")
     if step.patch:
         parts.append("patch")
     if step.job.candidates > 1:

@@ -1,7 +1,8 @@
 """The loop: write, evaluate, and edit the best draft until an exit fires."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from temporalio import workflow
@@ -23,6 +24,7 @@ from redraft.history.payloads import pack
 from redraft.workflows import display
 from redraft.workflows.calls import StepFailedError, call_activity
 from redraft.workflows.guards import is_cancelled_before, refusing, validated
+from redraft.workflows.window import side_by_side
 
 MAX_ROW_RESULT_BYTES = 16 * 1024
 """A thousand rows can end at once, and their results must fit in their batch's history."""
@@ -58,11 +60,33 @@ class Refine:
                 await self._play_round()
 
     async def _draft_and_evaluate(self, attempt: Attempt) -> None:
-        try:
+        with self._noting_errors():
             while step := loop.drafting_step(self.state, attempt):
                 await self._perform(step, attempt)
+                if step.kind == "divide":
+                    await self._repair_parts(attempt)
             while step := loop.evaluation_step(self.state, attempt):
                 await self._perform(step, attempt)
+
+    async def _repair_parts(self, attempt: Attempt) -> None:
+        async def take() -> Step | None:
+            return loop.part_step(self.state, attempt)
+
+        async def work(step: Step) -> None:
+            with self._noting_errors():  # The other calls in flight are paid for, so they finish.
+                await self._perform(step, attempt)
+
+        await side_by_side(loop.parts_at_once(self.state), take, work)
+
+    async def _keep_repaired_parts(self, attempt: Attempt) -> None:
+        with self._noting_errors():
+            if step := loop.merging_step(self.state, attempt):
+                await self._perform(step, attempt)
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            yield
         except RedraftError as error:
             self.state.error = str(error)
 
@@ -82,6 +106,8 @@ class Refine:
             if not task.cancel():
                 task.result()  # A bug fails the workflow task, where a fixed worker can pick it up.
         await self._until(lambda: all(task.done() for task in work))
+        for attempt in attempts if not state.error else ():
+            await self._keep_repaired_parts(attempt)
         loop.close_round(state, attempts)
         workflow.set_current_details(display.score_table(state))
 

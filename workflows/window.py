@@ -14,6 +14,18 @@ MAX_BYTES_IN_FLIGHT = 3 * 1024 * 1024
 """Commands that start together go to the server in one message, and one over 4 MiB would end the workflow."""
 
 
+async def side_by_side(
+    width: int, take: Callable[[], Awaitable[T | None]], work: Callable[[T], Awaitable[None]]
+) -> None:
+    """Work on `width` items at once, until `take` has no more."""
+
+    async def lane() -> None:
+        while (item := await take()) is not None:
+            await work(item)
+
+    await asyncio.gather(*(lane() for _ in range(width)))
+
+
 class Window:
     def __init__(self, width: int, max_bytes: int = MAX_BYTES_IN_FLIGHT) -> None:
         self._width = width
@@ -29,12 +41,12 @@ class Window:
     async def run(self, take: Callable[[], Awaitable[T | None]], work: Callable[[T], Awaitable[None]]) -> None:
         """Work on `width` items at once, until `take` has no more or the history is full."""
 
-        async def lane() -> None:
-            while not self.is_history_full and (item := await take()) is not None:
-                self._has_taken = True
-                await work(item)
+        async def take_unless_full() -> T | None:
+            item = None if self.is_history_full else await take()
+            self._has_taken |= item is not None
+            return item
 
-        await asyncio.gather(*(lane() for _ in range(self._width)))
+        await side_by_side(self._width, take_unless_full, work)
 
     @asynccontextmanager
     async def room_for(self, payloads: Iterable[RawValue | None]) -> AsyncIterator[None]:

@@ -36,6 +36,7 @@ class Caller:
         self._local_slots = asyncio.Semaphore(settings.max_local_calls)
         self._client = ChatClient(settings)
         self._refused: defaultdict[str, set[Feature]] = defaultdict(set)
+        self._without_probabilities: set[str] = set()
         self._omit_cached_tokens: set[str] = set()
 
     async def call(self, route: Route, prompt: Prompt, meter: Meter) -> str:
@@ -52,6 +53,16 @@ class Caller:
                 if completion.failure:
                     raise completion.failure
                 return completion
+
+    def may_give_probabilities(self, route: Route) -> bool:
+        return route.name not in self._without_probabilities
+
+    async def first_tokens(self, route: Route, prompt: Prompt, meter: Meter) -> dict[str, float]:
+        """The probabilities of the likeliest answers to a prompt for one token. Empty if the server gives none."""
+        probabilities = (await self.complete(route, prompt, meter)).probabilities
+        if not probabilities:
+            self._without_probabilities.add(route.name)
+        return probabilities
 
     @asynccontextmanager
     async def turn(self, route: Route) -> AsyncIterator[None]:

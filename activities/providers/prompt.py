@@ -17,6 +17,8 @@ class Prompt:
     schema: dict[str, Any] | None = None
     strict: bool = True
     params: dict[str, Any] = field(default_factory=dict)
+    one_token: bool = False
+    """Only the reply's first token is wanted, with the probabilities of its alternatives."""
 
     @property
     def text(self) -> str:

@@ -1,6 +1,6 @@
 """What passes between the worker's limits and a wire format, in no provider's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from redraft.activities.durable import OutageError
@@ -17,6 +17,7 @@ class Feature(Enum):
     JSON_MODE = auto()
     SYSTEM_ROLE = auto()
     MAX_TOKENS = auto()
+    LOGPROBS = auto()
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Completion:
 
     text: str = ""
     """The answer, without reasoning."""
+    probabilities: dict[str, float] = field(default_factory=dict)
+    """Of the likeliest first tokens, if they were asked for and the server gives them."""
     tokens: Tokens | None = None
     estimated_output: int = 0
     """A guess at the tokens written, for when the server gave no count."""

@@ -23,9 +23,9 @@ from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Criterion
 from redraft.core.race.plan import Comparison, Question, RacePlan, Scoring
 from redraft.core.race.result import GRADES
-from redraft.core.replies import read_vote, verdict_schema
 from redraft.core.steps import Outcome
 from redraft.core.tags import tagged
+from redraft.core.verdicts import read_vote, verdict_schema
 from redraft.history.payloads import unpack
 from redraft.system.settings import Settings
 

@@ -25,6 +25,7 @@ _SYSTEM_ROLE = (
     r"|developer instruction|roles must alternate"
 )
 _MAX_TOKENS = r"unsupported.parameter\W+max_tokens|max_tokens\W+(is )?(not |un)supported|use\W+max_completion_tokens"
+_LOGPROBS = r"log.?prob"
 _ECHOES = ("input", "flagged_input", "failed_generation")
 """Fields that quote the prompt or the model, whose words say nothing about the error."""
 _STATUS_OF_CODE = {"invalid_api_key": 401, "model_not_found": 404, "rate_limit_exceeded": 429}
@@ -82,13 +83,19 @@ def embedded_status(error: Any) -> int:
 def _refused_feature(request: Request, status: int, facts: str) -> Feature | None:
     if status > 501:  # An outage. A failed chat template or grammar is a plain 500.
         return None
-    wordings = {Feature.MAX_TOKENS: _MAX_TOKENS, Feature.SYSTEM_ROLE: _SYSTEM_ROLE, request.json_feature: _SCHEMA}
+    wordings = {
+        Feature.LOGPROBS: _LOGPROBS,
+        Feature.MAX_TOKENS: _MAX_TOKENS,
+        Feature.SYSTEM_ROLE: _SYSTEM_ROLE,
+        request.json_feature: _SCHEMA,
+    }
     for feature, wording in wordings.items():
         if feature in request.features and re.search(wording, facts):
             return feature
-    # A schema is refused in countless ways, so it is the suspect whenever a bad request has no other.
+    # Schemas and probabilities are refused in countless ways, so they are suspects whenever a bad request has no other.
+    suspect = Feature.LOGPROBS if Feature.LOGPROBS in request.features else request.json_feature
     blames_a_parameter = any(re.search(rf"\b{name}\b", facts) for name in request.prompt.params)
-    return request.json_feature if status in (400, 422) and not blames_a_parameter else None
+    return suspect if status in (400, 422) and not blames_a_parameter else None
 
 
 def _exceeds_rate_limit_alone(facts: str) -> bool:

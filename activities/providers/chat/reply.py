@@ -1,6 +1,7 @@
 """From an HTTP reply to a completion."""
 
 import json
+import math
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -38,6 +39,8 @@ def read_reply(request: Request, status: int, text: str, headers: Mapping[str, s
         failure = errors.failure(request, errors.embedded_status(error), error, headers)
     elif not choice:
         failure = LimitedRetryError(f"'{request.route.name}' answered with no message: {clip(str(body), 200)}")
+    elif request.prompt.one_token:  # It is meant to be cut off, and may be any token at all.
+        answer = _content(_table(choice.get("message")))
     else:
         try:
             _require_whole(choice, tokens, request.token_limit)
@@ -53,6 +56,7 @@ def read_reply(request: Request, status: int, text: str, headers: Mapping[str, s
         failure = UnusableReplyError(str(failure))
     return Completion(
         text=answer,
+        probabilities=_probabilities(choice),
         tokens=tokens,
         estimated_output=0 if tokens else len(str(choice.get("message"))) // CHARS_PER_TOKEN,
         failure=failure,
@@ -106,6 +110,14 @@ def _content(message: Mapping[str, Any]) -> str:
     if isinstance(content, list):
         return "".join(str(part.get("text") or "") for part in map(_table, content) if part.get("type") == "text")
     return content if isinstance(content, str) else ""
+
+
+def _probabilities(choice: Mapping[str, Any]) -> dict[str, float]:
+    match choice.get("logprobs"):
+        case {"content": [{"top_logprobs": list(alternatives)}, *_]}:
+            pairs = ((entry.get("token"), entry.get("logprob")) for entry in map(_table, alternatives))
+            return {str(token): math.exp(log) for token, log in pairs if isinstance(log, int | float) and log <= 0}
+    return {}
 
 
 def _tokens(usage: Mapping[str, Any]) -> Tokens | None:

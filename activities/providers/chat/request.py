@@ -10,6 +10,9 @@ from redraft.activities.providers.routes import Route
 from redraft.activities.providers.wire import Feature
 from redraft.system.settings import OPENAI_URL
 
+TOP_LOGPROBS = 5
+"""The most that some servers allow."""
+
 _OPENROUTER_URL = "https://openrouter.ai/"
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
@@ -32,12 +35,19 @@ def build_request(route: Route, prompt: Prompt, without: Set[Feature]) -> Reques
 
     # Ollama ignores the newer name without a word, whereas a model that needs it says so.
     older_limit = body.pop("max_tokens", None)
-    if limit := body.pop("max_completion_tokens", older_limit):
+    limit = body.pop("max_completion_tokens", older_limit)
+    if prompt.one_token:
+        limit = 1
+    if limit:
         if is_openai or Feature.MAX_TOKENS in without:
             body["max_completion_tokens"] = limit
         else:
             body["max_tokens"] = limit
             features.add(Feature.MAX_TOKENS)
+
+    if prompt.one_token and Feature.LOGPROBS not in without:
+        body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
+        features.add(Feature.LOGPROBS)
 
     if json_feature := _best_json_feature(prompt, without):
         body["response_format"] = _response_format(prompt, json_feature)

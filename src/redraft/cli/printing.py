@@ -26,6 +26,8 @@ def print_round(round: "Round") -> None:
     from redraft.core.drafts import clip
 
     say(round_line(round), bold=round.kept)
+    if round.faults:
+        say(f"  {round.faults}")
     for unmet in round.unmet[:SHOWN_UNMET]:
         lines = unmet.splitlines()  # Of a command's output, the last line says the most.
         say(f"  unmet: {clip(' '.join(dict.fromkeys([lines[0], lines[-1]])), 160)}")
@@ -91,14 +93,16 @@ def print_rounds(result: "Result[Any]", as_json: bool, *, diff: bool = False) ->
 
 def _details(round: "Round", *, with_draft: bool) -> Iterator[str]:
     from redraft.core.drafts import as_text
-    from redraft.reports.words import mark
+    from redraft.reports.words import evidence, mark
 
     if with_draft and round.draft is not None:
         yield from (f"| {line}" for line in as_text(round.draft).splitlines())
+    if round.faults:
+        yield str(round.faults)
     yield from (f"failed  {check.reason}" for check in round.checks if not check.passed)
     for verdict in round.verdicts:
-        evidence = f": {verdict.evidence}" if verdict.evidence else ""
-        yield f"{mark(verdict):<6}  {verdict.criterion}{evidence}"
+        yield f"{mark(verdict):<6}  {verdict.criterion}: {evidence(verdict)}".removesuffix(": ")
+    yield from (f'line {fault.line}, "{fault.quote}": {fault.fix}' for fault in round.quoted)
     if round.feedback:
         yield f"feedback: {round.feedback}"
 

@@ -2,14 +2,16 @@
 
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, InstanceOf
 
 from redraft.core import score as scoring
 from redraft.core.drafts import Draft
-from redraft.core.job import Job
+from redraft.core.faults import Fault
+from redraft.core.job import Criterion, Job
+from redraft.core.repair import Repair
 from redraft.core.result import Action, CheckResult, Round, Verdict
 from redraft.core.schema import Record
-from redraft.core.steps import Outcome, Step, Vote
+from redraft.core.steps import Mark, Outcome, Step, Vote
 
 
 class Attempt(Record):
@@ -19,6 +21,8 @@ class Attempt(Record):
     asked: bool = False
     """A person asked for this draft."""
     draft: Draft = None
+    repair: InstanceOf[Repair] | None = Field(default=None, exclude=True)
+    """While the draft is being made by part."""
 
     failures: int = 0
     """Unusable replies in a row."""
@@ -47,11 +51,22 @@ class Attempt(Record):
                 self.votes.append(Vote())
             vote = self.control if step.without_remarks else self.votes[step.seat]
             vote.marks |= outcome.vote.marks
+            vote.first_looks = outcome.vote.first_looks
+            vote.faults += outcome.vote.faults
             vote.feedback = vote.feedback or outcome.vote.feedback
 
     @property
     def fails_a_check(self) -> bool:
         return not all(check.passed for check in self.checks or ())
+
+    @property
+    def quoted(self) -> list[Fault]:
+        return self.votes[0].faults if self.votes else []
+
+    @property
+    def faults(self) -> list[Fault]:
+        """Those that the checks listed, and the judge's."""
+        return [*(fault for check in self.checks or () for fault in check.faults), *self.quoted]
 
     def next_question(self, job: Job) -> dict[str, Any] | None:
         """The fields of the next evaluate step, or None once the draft's evaluation is complete."""
@@ -61,11 +76,11 @@ class Attempt(Record):
         if self.fails_a_check or not keys:
             return None
         if self.votes and (missing := [key for key in keys if key not in self.votes[-1].marks]):
-            return {"seat": len(self.votes) - 1, "criteria": missing}
+            return {"seat": len(self.votes) - 1, "criteria": missing, "first_looks": self.votes[-1].first_looks}
         ballots = self._ballots(job)
         could_have_gained = self.has_remarks and ballots and ballots[0] != scoring.extreme(job, best=False)
         if could_have_gained and (missing := [key for key in keys if key not in self.control.marks]):
-            return {"without_remarks": True, "criteria": missing}
+            return {"without_remarks": True, "criteria": missing, "first_looks": self.control.first_looks}
         needs_vote = scoring.needs_another_vote(job, ballots, self.forgives_musts)
         return {"seat": len(self.votes), "criteria": keys} if needs_vote else None
 
@@ -93,10 +108,8 @@ class Attempt(Record):
             for criterion in job.criteria:
                 value = marks[criterion.key]
                 found = (vote.marks.get(criterion.key) for vote in (*self.votes, self.control))
-                evidence = next(mark.evidence for mark in found if mark and mark.value == value)
-                met, grade = (bool(value), None) if criterion.is_must else (None, value)
-                verdicts.append(Verdict(criterion=criterion.text, met=met, grade=grade, evidence=evidence))
-        known = {"action": self.action, "draft": self.draft, "checks": self.checks or []}
+                verdicts.append(_verdict(criterion, next(mark for mark in found if mark and mark.value == value)))
+        known = {"action": self.action, "draft": self.draft, "checks": self.checks or [], "quoted": self.quoted}
         if verdicts:
             known["missed_must"] = any(verdict.met is False for verdict in verdicts)
         return (summary or Round(round=self.round)).model_copy(
@@ -110,3 +123,8 @@ class Attempt(Record):
             for vote in self.votes
             if len(vote.marks) == len(job.criteria)
         ]
+
+
+def _verdict(criterion: Criterion, mark: Mark) -> Verdict:
+    met, grade = (bool(mark.value), None) if criterion.is_must else (None, mark.value)
+    return Verdict(criterion=criterion.text, met=met, grade=grade, evidence=mark.evidence, probability=mark.probability)

@@ -3,8 +3,10 @@
 from os.path import commonprefix
 
 from redraft.core.attempt import Attempt
+from redraft.core.checks.results import summary
 from redraft.core.drafts import as_text, clip
 from redraft.core.job import Job, Sampling
+from redraft.core.result import Round
 from redraft.core.state import State
 from redraft.core.steps import Brief
 
@@ -20,14 +22,21 @@ def for_edit(state: State, best: Attempt) -> Brief:
     """After each round without gain, another problem comes first and another approach is asked for."""
     found = best.details(state.job)
     misses = len(state.rounds) - 1 - best.round
-    first = misses % len(found.unmet) if found.unmet else 0
+    unmet = _with_evidence(found)
+    first = misses % len(unmet) if unmet else 0
     return Brief(
-        unmet=found.unmet[first:] + found.unmet[:first],
+        unmet=unmet[first:] + unmet[:first],
         feedback=found.feedback,
         tried=state.tried,
         approach=f"On try {misses + 1}, {APPROACHES[(misses - 1) % len(APPROACHES)]}." if misses else "",
         notes=state.notes,
     )
+
+
+def _with_evidence(found: Round) -> list[str]:
+    failed = [check.reason for check in found.checks if not check.passed]
+    short = [f"{v.shortfall}: {v.evidence}".removesuffix(": ") for v in found.verdicts if v.shortfall]
+    return failed + short + ([summary(found.quoted, len(found.quoted))] if found.quoted else [])
 
 
 def for_fresh_draft(state: State, best: Attempt) -> Brief:

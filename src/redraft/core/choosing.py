@@ -1,7 +1,11 @@
-"""Who makes the next draft: the writer afresh or an editor, and which editor."""
+"""Who makes the next draft: the writer afresh or an editor, which editor, and whether by part."""
+
+import re
 
 from redraft.core.attempt import Attempt
+from redraft.core.checks.built_in import WORDING_CHECKS
 from redraft.core.job import Job
+from redraft.core.loss import SLACK
 from redraft.core.payoffs import FIRST_DRAFT, FRESH_DRAFT, Payoff, Payoffs, edit_by
 from redraft.core.state import State
 from redraft.core.usage import Usage
@@ -24,6 +28,8 @@ EXPLORE_FROM_ROW = 64
 """A smaller batch would not earn back what exploring costs."""
 EXPLORE_EVERY = 16
 """One round in this many goes the other way, so that an early accident is put right."""
+LENGTH_LIMITS = ("max_words", "max_chars")
+_SEVERAL_SENTENCES = re.compile(r"[.!?]\S?\s|[\n\u3002\uff01\uff1f\u0964].")
 
 
 def may_write_afresh(state: State) -> bool:
@@ -46,13 +52,38 @@ def wants_fresh_draft(state: State) -> bool:
     return not pays_more if _explores(state) else pays_more
 
 
+def wants_repair(state: State) -> bool:
+    """Whether the next edit goes by part. Where that is stuck, it takes turns with a step on the whole draft."""
+    job, best = state.job, state.best
+    if best is None or state.has_old_rules or job.functions.editor or not _has_parts(best):
+        return False
+    failed = [check for check in best.checks or () if not check.passed]
+    placed = [fault for fault in best.faults if fault.has_place]
+    unplaced = sum(not check.faults for check in failed) + len(best.faults) - len(placed)
+    if not placed:
+        return False
+    if len(placed) < unplaced or any(check.name in LENGTH_LIMITS for check in failed):
+        return state.stale % 2 == 1  # A cut to length would throw the repairs away.
+    if failed and all(check.name in WORDING_CHECKS for check in failed) and not unplaced:
+        return True
+    tries = len(job.models.editors) + (0 if unplaced or not failed else 1)
+    return state.stale % (tries + 1) < tries
+
+
+def _has_parts(best: Attempt) -> bool:
+    draft = best.draft
+    if isinstance(draft, str):
+        return len(draft) > SLACK and _SEVERAL_SENTENCES.search(draft.strip()) is not None
+    return isinstance(draft, dict | list)
+
+
 def weighted_tokens(usage: Usage) -> int:
     return usage.input_tokens + OUTPUT_WEIGHT * usage.output_tokens + usage.estimated_tokens
 
 
 def note_payoff(state: State, top: Attempt, *, is_better: bool) -> None:
     """Count a round whose best attempt was `top`, before that replaces the best draft."""
-    if state.has_old_rules or not may_write_afresh(state):
+    if state.has_old_rules or not may_write_afresh(state) or top.repair:
         return
     is_first = state.best is None
     kind = FIRST_DRAFT if is_first else FRESH_DRAFT if top.action == "write" else edit_by(editor(state))

@@ -8,6 +8,7 @@ from redraft.core.drafts import digest
 from redraft.core.errors import RedraftError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.ranking import NO_DRAFT, Rank, rank
+from redraft.core.repair import Repair
 from redraft.core.result import Action, Exit, Round
 from redraft.core.state import State
 from redraft.core.steps import Brief, Outcome, Step
@@ -62,22 +63,52 @@ def open_round(state: State) -> list[Attempt]:
         state.remember(state.unfinished)
         return [state.unfinished]
     asked, state.asked = state.asked, False
+    if not asked and choosing.wants_repair(state):
+        repairs = [Repair(state.job) for _ in range(state.job.candidates)]
+        return [state.new_attempt(candidate=n, action="edit", repair=repair) for n, repair in enumerate(repairs)]
     action: Action = "write" if state.best is None or (not asked and _wants_fresh_draft(state)) else "edit"
     return [state.new_attempt(candidate=n, action=action, asked=asked) for n in range(state.job.candidates)]
 
 
 def drafting_step(state: State, attempt: Attempt) -> Step | None:
     """The write or edit step that the attempt needs, if it has no draft yet and may ask again."""
-    if _is_halted(state) or not _is_drafting(state, attempt) or state.spent.exhausts(state.job.limits):
+    if _is_halted(state) or not _is_drafting(state, attempt):
+        return None
+    if attempt.repair and attempt.repair.is_divided:
+        return part_step(state, attempt) or merging_step(state, attempt)
+    if state.spent.exhausts(state.job.limits):
         return None
     if state.best is None:
         return _step(state, attempt, kind="write", brief=Brief(notes=state.notes))
+    if attempt.repair:
+        known = {"draft": state.best.draft, "checks": state.best.checks, "quoted": state.best.quoted}
+        return _step(state, attempt, kind="divide", misses=state.part_misses, brief=Brief(notes=state.notes), **known)
     brief = _brief(state, state.best, attempt)
     if attempt.action == "write":
         return _step(state, attempt, kind="write", brief=brief)
     patch = _patches(state) and not attempt.failures
     editor = choosing.editor(state)
     return _step(state, attempt, kind="edit", brief=brief, draft=state.best.draft, patch=patch, editor=editor)
+
+
+def part_step(state: State, attempt: Attempt) -> Step | None:
+    """A call for a repair by part. It is given once, and several may be under way side by side."""
+    may_spend = not (_is_halted(state) or state.error or state.spent.exhausts(state.job.limits))
+    call = attempt.repair.next_call() if attempt.repair and may_spend else None
+    return _step(state, attempt, brief=Brief(notes=state.notes), **call) if call else None
+
+
+def parts_at_once(state: State) -> int:
+    """Calls in flight may overrun a budget, so under one there are few."""
+    return 4 if state.job.limits.tokens or state.job.limits.usd else 32
+
+
+def merging_step(state: State, attempt: Attempt) -> Step | None:
+    """It costs nothing, so a repair that is cut short still keeps the parts that were paid for."""
+    if not (state.best and attempt.repair and _is_drafting(state, attempt)) or state.decision == "accepted":
+        return None
+    known = {"draft": state.best.draft, "checks": state.best.checks, "replacements": attempt.repair.replacements}
+    return _step(state, attempt, kind="merge", **known) if known["replacements"] else None
 
 
 def evaluation_step(state: State, attempt: Attempt) -> Step | None:
@@ -97,6 +128,10 @@ def take(state: State, attempt: Attempt, step: Step, outcome: Outcome) -> None:
     state.round_tokens += choosing.weighted_tokens(outcome.usage)
     state.has_started = True
     state.searchable |= outcome.searchable
+    if attempt.repair and step.kind != "evaluate":
+        attempt.repair.take(step, outcome)
+        # One unusable reply fails only its own parts. The attempt fails when none is left.
+        outcome.problem = (outcome.problem if step.kind == "merge" else "") or attempt.repair.problem
     attempt.take(step, outcome)
     if outcome.draft is not None:
         if (key := digest(outcome.draft)) in state.seen:
@@ -125,10 +160,12 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
     summary = _summary(job, top)
     top_rank = _rank(top, summary)
     to_beat = _rank(best, state.rounds[best.round]) if best else NO_DRAFT
-    is_better = top_rank > to_beat
-    # A tie goes to the later draft when both fail checks, so that a plain step keeps moving, and when a person
-    # asked for it. What a person asked for is also kept whenever it passes.
-    wins_tie = top_rank == to_beat and (top.fails_a_check or top.asked)
+    is_tie = top_rank == to_beat
+    gain_in_quotes = len(best.quoted) - len(top.quoted) if best and top.repair and is_tie else None
+    is_better = top_rank > to_beat or (gain_in_quotes or 0) > 0
+    # A tie goes to the later draft when both fail checks, so that a plain step keeps moving; when it repaired what the
+    # judge had quoted; and when a person asked for it. What a person asked for is also kept whenever it passes.
+    wins_tie = is_tie and (top.fails_a_check or gain_in_quotes == 0 or top.asked)
     summary.kept = is_better or wins_tie or (top.asked and top.passes(job))
     _learn(state, top, is_better=is_better, is_kept=summary.kept)
     state.rounds.append(summary)
@@ -141,6 +178,8 @@ def _learn(state: State, top: Attempt, *, is_better: bool, is_kept: bool) -> Non
     """Note what later rounds need to know of this one, while `state.best` is still the draft that it had to beat."""
     choosing.note_payoff(state, top, is_better=is_better)
     state.round_tokens = 0
+    if top.repair:
+        state.part_misses, top.repair = top.repair.misses(is_kept=is_kept), None
     state.editor = choosing.next_editor(state, top, is_better=is_better)
     state.stale = 0 if is_better or top.asked else state.stale + 1
     if is_kept or state.best is None:
@@ -194,7 +233,7 @@ def _is_drafting(state: State, attempt: Attempt) -> bool:
     """A first draft is asked for again, a failed patch falls back to a rewrite, and all else spends the round."""
     if state.best is None:
         asks = MAX_ASKS
-    elif attempt.action == "edit" and _patches(state):
+    elif attempt.action == "edit" and _patches(state) and not attempt.repair:
         asks = 2
     else:
         asks = 1

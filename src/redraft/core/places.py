@@ -8,7 +8,6 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from copy import deepcopy
 from functools import cached_property
 
 from redraft.core.drafts import Draft, clip
@@ -36,12 +35,15 @@ def value_at(draft: Draft, path: str) -> Draft:
     return holder.get(key) if isinstance(holder, dict) else holder[key]
 
 
-def with_value_at(draft: Draft, path: str, value: Draft) -> Draft:
-    """A copy of the draft with one field set. Raises `KeyError` if the path leads nowhere."""
-    copy = deepcopy(draft)
-    holder, key = _holder_and_key(copy, path)
+def set_value_at(draft: Draft, path: str, value: Draft) -> None:
+    """Raises `KeyError` if the path leads nowhere."""
+    holder, key = _holder_and_key(draft, path)
     holder[key] = value
-    return copy
+
+
+def enclosing_paths(path: str) -> list[str]:
+    """Of a placed fault's path: those of the fields that hold it, outermost first, and then its own."""
+    return [path[: part.end() - 1] for part in _PATH_PART.finditer(f".{path}")]
 
 
 def path_of(steps: Iterable[str | int]) -> str | None:

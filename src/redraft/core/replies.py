@@ -1,15 +1,11 @@
-"""Reading what a model said. Whatever is not clearly a draft or a verdict raises `UnusableReplyError`."""
+"""Reading what a model said. Whatever is not clearly a draft raises `UnusableReplyError`."""
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
 from redraft.core.drafts import clip, parse_json
 from redraft.core.errors import UnusableReplyError
-from redraft.core.job import Criterion
-from redraft.core.score import TOP_GRADE
-from redraft.core.steps import Mark, Vote
 from redraft.core.untagged import read_untagged, unfenced_source
 
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
@@ -21,21 +17,11 @@ _MISCOPIED_OPENING = re.compile(r"\A\s*(?:<(?:draft|sample)-\w{4,12}>|<draft>(?=
 _MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)-\w{4,12}>|</[0-9a-f]{8}>|(?m:^</(?:draft|sample)>)|</draft>\s*\Z")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x1f]")
-_GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
-_STRING = {"type": "string"}
-_ANSWERS = {"true": 1, "false": 0}
 
 
 def object_schema(**properties: Any) -> dict[str, Any]:
     """An object in the strict form that providers enforce."""
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
-
-def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, evidence: Any = _STRING) -> dict[str, Any]:
-    must = object_schema(evidence=evidence, met={"type": "boolean"})
-    quality = object_schema(evidence=evidence, grade={"type": "integer", "enum": list(_GRADES.values())})
-    entries = {criterion.key: must if criterion.is_must else quality for criterion in criteria}
-    return object_schema(**entries, **({"feedback": _STRING} if feedback else {}))
 
 
 def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
@@ -110,23 +96,3 @@ def read_json(reply: str) -> Any:
 def _escape_controls(string: re.Match[str]) -> str:
     """JSON forbids a raw line break or tab in a string, but it can mean only one thing."""
     return _CONTROL.sub(lambda control: json.dumps(control[0])[1:-1], string[0])
-
-
-def read_vote(reply: str, criteria: Sequence[Criterion]) -> Vote:
-    data = read_json(reply)
-    if not isinstance(data, dict):
-        raise UnusableReplyError("the reply was not a JSON object")
-    if unknown := [key for key in data.keys() - {c.key for c in criteria} if isinstance(data[key], dict)]:
-        raise UnusableReplyError(f"`{clip(min(unknown), 40)}` is not one of the criteria")
-    marks = {criterion.key: _read_mark(data.get(criterion.key), criterion) for criterion in criteria}
-    return Vote(marks=marks, feedback=clip(str(data.get("feedback") or ""), 2000))
-
-
-def _read_mark(entry: Any, criterion: Criterion) -> Mark:
-    field, allowed = ("met", _ANSWERS) if criterion.is_must else ("grade", _GRADES)
-    if not isinstance(entry, dict) or field not in entry:
-        raise UnusableReplyError(f"`{criterion.key}.{field}` was missing")
-    value = allowed.get(str(entry[field]).strip().lower().removesuffix(".0"))
-    if value is None:
-        raise UnusableReplyError(f"`{criterion.key}.{field}` must be one of {', '.join(allowed)}")
-    return Mark(value=value, evidence=clip(str(entry.get("evidence") or ""), 300))

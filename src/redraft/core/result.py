@@ -9,6 +9,7 @@ from redraft.core.faults import Fault
 from redraft.core.schema import Record
 from redraft.core.score import passes
 from redraft.core.usage import Usage
+from redraft.core.words import count
 
 Exit = Literal["cleared_bar", "accepted", "max_rounds", "stalled", "budget", "deadline", "stopped", "error"]
 Action = Literal["given", "write", "edit"]
@@ -26,7 +27,7 @@ EXIT_MEANINGS: dict[Exit, str] = {
 
 T = TypeVar("T")
 
-_DETAILS = {"action", "draft", "checks", "verdicts", "feedback", "usage"}
+_DETAILS = {"action", "draft", "checks", "verdicts", "quoted", "faults", "feedback", "usage"}
 
 
 class CheckResult(Record):
@@ -44,6 +45,11 @@ class CheckResult(Record):
         return self.closeness >= 1
 
     @property
+    def hides_faults(self) -> bool:
+        """It ranks lower than its count of faults says, as a wrong type or a syntax error does."""
+        return self.fault_count > 0 and self.closeness < 1 / (1 + self.fault_count)
+
+    @property
     def is_wrong_type(self) -> bool:
         """The draft does not fit the job's `output`."""
         return self.name == "output" and self.closeness < 0
@@ -54,14 +60,27 @@ class Verdict(Record):
 
     criterion: str
     met: bool | None = None
-    grade: int | None = None
+    grade: int | float | None = None
     evidence: str = ""
+    probability: float | None = None
+    """That of Yes, from a judge that reads probabilities. A second look, which gives evidence, may overrule it."""
 
     @property
     def shortfall(self) -> str | None:
         if self.grade is not None:
             return f"{self.criterion} (graded {self.grade} of 5)" if self.grade < 5 else None
         return None if self.met else self.criterion
+
+
+class Tally(Record):
+    """A round's faults: those of the draft that it began with, how many of them went, and those of its own draft."""
+
+    found: int = 0
+    fixed: int = 0
+    left: int = 0
+
+    def __str__(self) -> str:
+        return f"{count(self.found, 'fault')} found, {self.fixed:,} fixed, {self.left:,} left"
 
 
 class Round(Record):
@@ -80,6 +99,10 @@ class Round(Record):
     draft: Draft = None
     checks: list[CheckResult] = Field(default_factory=list)
     verdicts: list[Verdict] = Field(default_factory=list)
+    quoted: list[Fault] = Field(default_factory=list)
+    """The passages that the judge found fault with."""
+    faults: Tally | None = None
+    """None if neither this draft nor the one before has faults that can be counted."""
     feedback: str = ""
     usage: Usage | None = None
 

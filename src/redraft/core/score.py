@@ -5,7 +5,7 @@ from statistics import median_low
 
 from redraft.core.job import Job
 
-Marks = Mapping[str, int]
+Marks = Mapping[str, float]
 
 MUST_PENALTY = 0.3
 TOP_GRADE = 5

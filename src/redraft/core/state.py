@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from redraft.core.attempt import Attempt
 from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job
+from redraft.core.parts import Miss
 from redraft.core.payoffs import Payoffs
 from redraft.core.result import Exit, Result, Round
 from redraft.core.schema import Record
@@ -30,6 +31,8 @@ class State(Record):
     """What the last edit of the best draft tried without gain."""
     editor: int = 0
     """How far up the job's editors the run has gone."""
+    part_misses: dict[str, Miss] = Field(default_factory=dict)
+    """The parts of the best draft that have been tried in vain, by `Part.key`."""
 
     payoffs: Payoffs = Field(default_factory=Payoffs)
     misses: dict[str, int] = Field(default_factory=dict)

@@ -63,6 +63,10 @@ def unfenced_source(text: str, file: str) -> str:
     return _between(text, fences[0], fences[-1]) if is_one_block else text
 
 
+def is_source(file: str) -> bool:
+    return _lexer_for_source(file) is not None
+
+
 def _lexer_for_source(file: str) -> Any:
     """None unless the file is known to hold a program or data, in which prose has no place."""
     from pygments.lexers import find_lexer_class_for_filename

@@ -1,7 +1,7 @@
 """Reading a run from its history, which holds every round's draft and verdicts."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, get_args
 
 from temporalio.api.common.v1 import Payload
 from temporalio.api.history.v1 import HistoryEvent
@@ -14,14 +14,15 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Job, Limits
 from redraft.core.names import MEMO
 from redraft.core.payoffs import Payoffs
-from redraft.core.result import Exit, Result, Round
+from redraft.core.result import Action, Exit, Result, Round
 from redraft.core.state import State
 from redraft.core.steering import Steering
-from redraft.core.steps import Outcome, Step
+from redraft.core.steps import Outcome, Step, StepKind
+from redraft.core.tallies import tally
 from redraft.core.usage import Usage
 from redraft.history.events import History
 
-STEP_ACTIVITIES = ("redraft.write", "redraft.evaluate", "redraft.edit")
+STEP_ACTIVITIES = [f"redraft.{kind}" for kind in get_args(StepKind)]
 
 
 class RunHistory(History):
@@ -101,7 +102,12 @@ class RunHistory(History):
     def details(self, summary: Round) -> Round:
         attempt = self._attempts.get((summary.round, summary.candidate))
         round = attempt.details(self.job, summary) if attempt and self.job else summary
-        return round.model_copy(update={"usage": self._spend[summary.round]})
+        faults = tally(self._best_before(summary.round), attempt)
+        return round.model_copy(update={"usage": self._spend[summary.round], "faults": faults})
+
+    def _best_before(self, number: int) -> Attempt | None:
+        earlier = (self.closed.get(earlier) for earlier in reversed(range(number)))
+        return next((self._attempts.get((r.round, r.candidate)) for r in earlier if r and r.kept), None)
 
     def result(self) -> Result[Any]:
         exit, error = self._cut_short or (None, None)
@@ -173,10 +179,11 @@ class RunHistory(History):
         if step.kind == "edit":
             self._last_edit = step
         key = (step.round, step.candidate)
-        if step.kind != "evaluate":
-            self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, action=step.kind)
+        if step.kind in ("write", "edit", "divide"):
+            action: Action = "write" if step.kind == "write" else "edit"
+            self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, action=action)
             self._notes = step.brief.notes
-        elif key not in self._attempts or self._attempts[key].draft != step.draft:
+        elif step.kind == "evaluate" and (key not in self._attempts or self._attempts[key].draft != step.draft):
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, draft=step.draft)
 
     def _complete(self, step: Step, outcome: Outcome) -> None:

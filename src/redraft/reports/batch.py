@@ -8,7 +8,7 @@ from redraft.reports.charts import Axis, histogram
 from redraft.reports.findings import best_round, exit_tone
 from redraft.reports.page import render
 from redraft.reports.table import Cell, Row, figure, table
-from redraft.reports.words import mark, number
+from redraft.reports.words import evidence, mark, number
 
 SHOWN_COLUMNS = 2
 """Of the user's own. A row opens to all of them."""
@@ -61,6 +61,6 @@ def _row(row: BatchRow, own: list[str]) -> Row:
     if best:
         details.append(("Score by round", " → ".join(number(round.score) for round in result.rounds)))
         details += [(f"Failed {check.name}", check.reason) for check in best.checks if not check.passed]
-        details += [(verdict.criterion, f"{mark(verdict)}: {verdict.evidence}") for verdict in best.verdicts]
+        details += [(verdict.criterion, f"{mark(verdict)}: {evidence(verdict)}") for verdict in best.verdicts]
         details.append(("Feedback", best.feedback))
     return Row(cells, [*details, ("Spent", str(result.usage) if result.usage.calls else None), ("Run", result.id)])

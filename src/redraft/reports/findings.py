@@ -24,7 +24,7 @@ def exit_tone(exit: Exit | None) -> Tone:
     return tones.get(exit_status(exit), "mixed") if exit else "plain"
 
 
-def points(verdict: Verdict) -> int:
+def points(verdict: Verdict) -> float:
     return verdict.grade or int(bool(verdict.met))
 
 

@@ -29,7 +29,7 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     environment.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
     environment.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
-    environment.filters |= {"mark": words.mark, "exit_tone": findings.exit_tone}
+    environment.filters |= {"mark": words.mark, "evidence": words.evidence, "exit_tone": findings.exit_tone}
     environment.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
     return environment
 

@@ -22,6 +22,15 @@ def mark(verdict: Verdict) -> str:
     return f"{verdict.grade} of 5" if verdict.grade else "met" if verdict.met else "missed"
 
 
+def evidence(verdict: Verdict) -> str:
+    """What the judge said, and how sure it was."""
+    if (yes := verdict.probability) is None:
+        return verdict.evidence
+    answer, probability = ("Yes", yes) if yes > 0.5 else ("No", 1 - yes)
+    sure = f"{answer}, {percent(min(probability, 0.999))} sure"
+    return f"{verdict.evidence} (at first: {sure})" if verdict.evidence else sure
+
+
 def listing(texts: Sequence[str]) -> str:
     """The first few, in quotes."""
     *others, last = [f"“{clip(text, 80)}”" for text in texts[:3]] + [f"{len(texts) - 3} more"] * (len(texts) > 3)

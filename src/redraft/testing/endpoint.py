@@ -1,6 +1,7 @@
 """A real HTTP server on loopback that answers from a script."""
 
 import json
+import math
 import re
 import threading
 from collections import Counter
@@ -14,6 +15,7 @@ from redraft.core.tags import enclosed
 from redraft.core.untagged import without_fence
 
 _DRAFT = re.compile(r"<(draft-\w{8})>\n(.*?)\n</\1>", re.DOTALL)
+_COMPARED = re.compile(r"^B:\n<b-\w{8}>$", re.MULTILINE)
 _EMPTY_TAGS = re.compile(r"<(draft-\w{8})> and </\1>")
 _FILE = re.compile(r"content of (\S+) between <draft-")
 _REPLY_OPENINGS = ("<think>", "<thinking>", "<thought>", "<declined>")
@@ -42,6 +44,11 @@ class Request:
         return drafts[-1][1] if drafts else None
 
     @property
+    def drafts(self) -> dict[str, str]:
+        """The text under each draft tag. An editor that is repairing a draft by part may be shown several."""
+        return dict(_DRAFT.findall(self.text))
+
+    @property
     def tag(self) -> str | None:
         """The tag between which a text is asked for, such as `draft-0123abcd`. None if the reply is not to be one."""
         tags = _EMPTY_TAGS.findall(self.text) or [tag for tag, _ in _DRAFT.findall(self.text)]
@@ -61,8 +68,15 @@ class Request:
         return {key: name for key, entry in entries for name in ("met", "grade") if name in entry.get("properties", {})}
 
     @property
+    def is_yes_or_no(self) -> bool:
+        """Whether one token is asked for, as at a small judge's first look."""
+        return self.body.get("max_tokens", self.body.get("max_completion_tokens")) == 1
+
+    @property
     def role(self) -> str:
-        return "judge" if self.criteria else "writer" if self.draft is None else "editor"
+        if _COMPARED.search(self.text):
+            return "comparer"
+        return "judge" if self.criteria or self.is_yes_or_no else "writer" if self.draft is None else "editor"
 
     def verdict(self, marks: int | Sequence[int], feedback: str = "Improve it.") -> dict[str, Any]:
         """A judge's reply: a boolean for each must and a grade for each quality, or one boolean or grade for all."""
@@ -102,11 +116,12 @@ class ScriptedEndpoint:
     Each role's script is a list of answers, taken in turn, or a function of the `Request`. An answer is text, a dict
     that is sent as JSON, a `Reply`, or for the judge what `Request.verdict` takes. With no answer left, the writer
     and editor send numbered drafts and the judge repeats its last, or passes everything. A draft is sent between the
-    tags that the prompt shows; `Reply(text, tagged=False)` sends it bare.
+    tags that the prompt shows; `Reply(text, tagged=False)` sends it bare. An editor that is shown several parts at
+    once answers with a list. The comparer says whether a repaired part means what it did: by default, yes.
     """
 
-    def __init__(self, *, writer: Script = (), editor: Script = (), judge: Script = ()) -> None:
-        self.writer, self.editor, self.judge = writer, editor, judge
+    def __init__(self, *, writer: Script = (), editor: Script = (), judge: Script = (), comparer: Script = ()) -> None:
+        self.writer, self.editor, self.judge, self.comparer = writer, editor, judge, comparer
         self.requests: list[Request] = []
         self.most_at_once = 0
         self._at_once = 0
@@ -166,7 +181,14 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
     if reply.body is not None or reply.status != 200:
         return {"error": {"message": f"Scripted status {reply.status}"}} if reply.body is None else reply.body
     content = reply.content
-    if request.role == "judge" and not isinstance(content, str | dict):
+    extras: dict[str, Any] = {}
+    if request.is_yes_or_no and not isinstance(content, str | dict):
+        content, extras = _yes_or_no(request, True if content is None else content)
+    elif request.role == "comparer" and not isinstance(content, str | dict):
+        content = {"same_meaning": content is not False}
+    elif len(request.drafts) > 1 and isinstance(content, list):
+        content = "\n".join(enclosed(text, tag) for tag, text in zip(request.drafts, content, strict=True))
+    elif request.role == "judge" and not isinstance(content, str | dict):
         content = request.verdict(True if content is None else content)
     text = usual if content is None else content if isinstance(content, str) else json.dumps(content)
     if (tag := request.tag) and _wants_tags(request, reply, text):
@@ -179,9 +201,21 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
         "object": "chat.completion",
         "created": 0,
         "model": request.model,
-        "choices": [choice],
+        "choices": [choice | extras],
         "usage": usage,
     }
+
+
+def _yes_or_no(request: Request, answer: Any) -> tuple[str, dict[str, Any]]:
+    """The word, and its log probabilities. A float is the probability of Yes, and a grade the one that earns it."""
+    (answer,) = answer if isinstance(answer, Sequence) else [answer]
+    if isinstance(answer, bool | float):
+        yes = float(answer)
+    else:
+        yes = (answer - 1) ** 2 / ((answer - 1) ** 2 + (5 - answer) ** 2)
+    likeliest = [{"token": word, "logprob": math.log(p)} for word, p in (("Yes", yes), ("No", 1 - yes)) if p]
+    logprobs = {"content": [{"top_logprobs": likeliest}]} if request.body.get("logprobs") else None
+    return "Yes" if yes > 0.5 else "No", {"logprobs": logprobs}
 
 
 def _wants_tags(request: Request, reply: Reply, text: str) -> bool:
@@ -190,7 +224,11 @@ def _wants_tags(request: Request, reply: Reply, text: str) -> bool:
         return reply.tagged
     file = _FILE.search(request.text)
     is_fenced = without_fence(text, file=file[1] if file else "") != text
-    return not (is_fenced or f"<{request.tag}>" in text or text.startswith(_REPLY_OPENINGS))
+    return not (
+        is_fenced
+        or any(f"<{tag}>" in text for tag in (request.tag, *request.drafts))
+        or text.startswith(_REPLY_OPENINGS)
+    )
 
 
 class _Server(ThreadingHTTPServer):

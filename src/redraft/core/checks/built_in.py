@@ -220,3 +220,5 @@ RULES: dict[str, Rule[Any]] = {
     name: next(note for note in field.metadata if isinstance(note, Rule))
     for name, field in BuiltInChecks.model_fields.items()
 }
+WORDING_CHECKS = ("excludes", "forbids", "max_sentence_words")
+"""Their faults lie within one sentence, and can be fixed without changing what it says."""

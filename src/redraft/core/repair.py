@@ -1,0 +1,112 @@
+"""One attempt's repair by part: the steps that it still needs, and what they have brought."""
+
+from collections import deque
+from typing import Any
+
+from redraft.core.drafts import MAX_BYTES, size
+from redraft.core.job import Job
+from redraft.core.parts import Miss, Part, Replacement
+from redraft.core.steps import Outcome, Step
+
+MAX_COMPARISONS = 2
+"""How often a model is asked for one usable answer on a replacement's meaning."""
+
+Fields = dict[str, Any]
+"""Those of a step."""
+
+
+def editor_for(part: Part, job: Job) -> int:
+    """Each failure moves a part one place up the job's editors."""
+    return min(part.miss.tries, len(job.models.editors) - 1)
+
+
+class Repair:
+    """Divide the draft, call for each group of parts and on each doubtful replacement, then merge."""
+
+    def __init__(self, job: Job) -> None:
+        self.is_divided = False
+        self._job = job
+        self._parts: list[Part] = []
+        self._made: dict[int, Replacement] = {}
+        self._made_bytes = 0
+        self._calls: deque[Fields] = deque()
+        self._unanswered = 0
+
+    def next_call(self) -> Fields | None:
+        return self._calls.popleft() if self._calls else None
+
+    @property
+    def replacements(self) -> list[Replacement]:
+        """Those that may stay, in the order of the draft."""
+        return [self._made[place] for place in self._staying]
+
+    @property
+    def problem(self) -> str:
+        """Why the repair has come to nothing, if it has."""
+        if not self.is_divided or self._unanswered or self._staying:
+            return ""
+        return f"no repair stayed: {next((made.problem for made in self._made.values()), 'there was no part')}"
+
+    def take(self, step: Step, outcome: Outcome) -> None:
+        match step.kind:
+            case "divide":
+                self._take_parts(outcome.parts)
+            case "repair":
+                self._unanswered -= 1
+                for place, replacement in zip(step.places, _replacements(step, outcome), strict=True):
+                    self._take_replacement(place, replacement)
+            case "compare":
+                self._unanswered -= 1
+                self._take_comparison(step, outcome)
+            case _:
+                staying = self._staying
+                for number, problem in outcome.refused.items():
+                    self._made[staying[number]].problem = problem
+
+    def misses(self, *, is_kept: bool) -> dict[str, Miss]:
+        """What the next repair should know of this one's parts."""
+        misses = {part.key: part.miss for part in self._parts if part.miss.tries}
+        for place, made in self._made.items():
+            if made.problem or not is_kept:
+                part = self._parts[place]
+                misses[part.key] = Miss(tries=part.miss.tries + 1, problem=made.problem or "the draft was no better")
+        return misses
+
+    @property
+    def _staying(self) -> list[int]:
+        return sorted(place for place, made in self._made.items() if made.stays)
+
+    def _take_parts(self, groups: list[list[Part]]) -> None:
+        self.is_divided = True
+        for group in groups:
+            places = list(range(len(self._parts), len(self._parts) + len(group)))
+            self._parts += group
+            self._calls.append(self._call("repair", places))
+
+    def _take_replacement(self, place: int, replacement: Replacement) -> None:
+        self._made_bytes += size(replacement.new)
+        if self._made_bytes > 2 * MAX_BYTES:  # They travel in one payload.
+            replacement = Replacement(problem="it was too long")
+        self._made[place] = replacement
+        if replacement.is_in_doubt:  # Asked first, so that a round that is cut short has more to keep.
+            self._calls.appendleft(self._call("compare", [place]) | {"replacements": [replacement]})
+
+    def _take_comparison(self, step: Step, outcome: Outcome) -> None:
+        (place,) = step.places
+        if outcome.replacements:
+            self._made[place] = outcome.replacements[0]
+        elif step.failures + 1 < MAX_COMPARISONS:
+            again = {"replacements": step.replacements, "failures": step.failures + 1, "problem": outcome.problem}
+            self._calls.appendleft(self._call("compare", [place]) | again)
+        else:
+            self._made[place] = Replacement(problem="its meaning could not be checked")
+
+    def _call(self, kind: str, places: list[int]) -> Fields:
+        self._unanswered += 1
+        parts = [self._parts[place] for place in places]
+        return {"kind": kind, "places": places, "parts": parts, "editor": editor_for(parts[0], self._job)}
+
+
+def _replacements(step: Step, outcome: Outcome) -> list[Replacement]:
+    """A reply that was unusable as a whole fails each of its parts."""
+    return outcome.replacements or [Replacement(problem=outcome.problem or "it was not made") for _ in step.parts]

@@ -1,0 +1,83 @@
+"""Dividing a draft and sifting replacements, with no server."""
+
+import asyncio
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from redraft.core.checks.results import found_faults
+from redraft.core.checks.running import run_checks
+from redraft.core.dividing import divide
+from redraft.core.faults import Fault
+from redraft.core.job import Checks
+from redraft.core.parts import Replacement, replaced
+from redraft.core.sifting import MAX_TRIALS, sift
+
+CHECKS = Checks.parse({"forbids": ["bad", "ugly"], "max_sentence_words": 6, "contains": "keep"})
+PIECES = ["bad ", "ugly ", "good ", "keep ", "Fine ", ". ", "\n", "\r\n\r\n", "- ", "```\n", "😀 ", "| "]
+texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
+
+
+def checked(draft):
+    return list(run_checks(CHECKS, draft))
+
+
+def sifted(draft, replacements, check=checked):
+    async def run(trial):
+        return check(trial)
+
+    return asyncio.run(sift(draft, check(draft), replacements, run))
+
+
+@given(texts, st.booleans())
+def test_parts_are_apart_in_order_and_hold_every_placed_fault(text, is_code):
+    checks = checked(text)
+    parts = divide(text, checks, [], {}, is_code=is_code)
+    edges = [edge for part in parts for edge in part.span]
+    assert edges == sorted(edges)
+    assert all(part.old == text[slice(*part.span)] for part in parts)
+    for fault in (fault for check in checks for fault in check.faults if fault.span):
+        assert any(p.span[0] <= fault.span[0] <= fault.span[1] <= p.span[1] and fault.fix in p.fixes for p in parts)
+    assert replaced(text, [Replacement(span=part.span, new=part.old) for part in parts])[0] == text
+
+
+@given(texts, st.data())
+def test_whatever_the_editor_writes_no_check_gets_worse(text, data):
+    parts = divide(text, checked(text), [], {}, is_code=False)
+    replacements = [Replacement(span=part.span, new=data.draw(texts)) for part in parts]
+    result = sifted(text, replacements)
+    stayed = [replacement for n, replacement in enumerate(replacements) if n not in result.problems]
+    assert (result.draft, result.checks) == (replaced(text, stayed)[0], checked(result.draft))
+    counts = [(old.fault_count, new.fault_count) for old, new in zip(checked(text), result.checks, strict=True)]
+    assert all(new <= old for old, new in counts)
+    assert sum(old - new for old, new in counts) >= len(stayed)
+
+
+def test_faults_past_the_end_of_a_long_list_are_not_taken_for_new():
+    text = "A bad one. " * 1500 + "keep"
+    parts = divide(text, checked(text), [], {}, is_code=False)
+    result = sifted(text, [Replacement(span=part.span, new="A good one.") for part in parts])
+    assert (len(parts), result.draft.count("bad")) == (1000, 500)
+
+
+def test_the_checks_run_a_bounded_number_of_times():
+    trials = []
+
+    def check(draft):
+        trials.append(draft)
+        return [*checked(draft), found_faults("far", [Fault(fix="No good.")] * draft.count("good"), draft)]
+
+    text = "A bad one. " * 200 + "keep"
+    parts = divide(text, checked(text), [], {}, is_code=False)
+    result = sifted(text, [Replacement(span=part.span, new="A good one.") for part in parts], check)
+    assert (result.draft, len(result.problems), len(trials)) == (text, 200, 1 + MAX_TRIALS)
+
+
+def test_a_fault_within_a_field_at_fault_joins_it():
+    record = {"a.b": {"n": 1, "m": 2}, "c": "x"}
+    faults = [Fault(path="a\\.b.n", fix="Even."), Fault(path="a\\.b", fix="Sum to 4."), Fault(path="d", fix="Add it.")]
+    parts = divide(record, [found_faults("own", faults, record)], [], {}, is_code=False)
+    assert [(part.path, part.old, part.fixes) for part in parts] == [
+        ("a\\.b", {"n": 1, "m": 2}, ["a\\.b.n: Even.", "Sum to 4."]),
+        ("d", None, ["Add it."]),
+    ]
