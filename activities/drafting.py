@@ -16,7 +16,7 @@ from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job
 from redraft.core.patch import NO_EDITS, apply_patch
-from redraft.core.replies import read_cut, read_json, read_tagged, read_text
+from redraft.core.replies import read_cut, read_json, read_tagged, read_text, without_made_up_tags
 from redraft.core.screening import new_slot
 from redraft.core.steps import Outcome, Step
 
@@ -72,6 +72,7 @@ def _patched(draft: str, reply: str) -> Edit:
 async def _text_in(reply: str, step: Step) -> Edit:
     shown = as_text(step.draft) if step.kind == "edit" else ""
     tag, file = prompts.reply_tag(step), step.job.checks.draft_file
+    reply = without_made_up_tags(reply, tag, " ".join([step.job.task, shown, file, *step.job.musts]))
     read = partial(read_text, reply, tag, shown=shown, file=file, keep_fence=_wants_fence(step))
     text = await off_the_loop(read, reply, shown)
     return Edit(text, cut=read_cut(reply, text))

@@ -1,5 +1,7 @@
 """One reading of a draft by the judge: a model, or the user's own function."""
 
+from dataclasses import replace
+
 from redraft.activities import judge_prompts
 from redraft.activities.checking import call_on_draft
 from redraft.activities.durable import LimitedRetryError, off_the_loop
@@ -12,7 +14,7 @@ from redraft.core.drafts import Draft
 from redraft.core.job import Criterion
 from redraft.core.places import placed
 from redraft.core.steps import Mark, Step, Vote
-from redraft.core.verdicts import in_own_words, is_sure, mark_from, probability_of_yes, read_vote
+from redraft.core.verdicts import in_own_words, is_sure, mark_from, probability_of_yes, read_vote, read_yes_or_no
 
 QUOTE_FROM_CHARS = 1000
 """A shorter draft is edited whole, so the places of its faults are not worth their tokens."""
@@ -49,9 +51,14 @@ async def _ask_small_model(step: Step, kit: Toolkit, route: Route, draft: Draft,
         mark = None if yes is None else mark_from(yes, criterion)
         return Vote(marks={key: mark}) if mark and _settles(mark, criterion, step) else Vote(first_looks={key: mark})
 
-    (asked,) = in_own_words([criterion])
-    prompt = judge_prompts.second_look(step, draft, asked, changes, quotes=_wants_quotes(step))
-    vote = await _vote(step, kit, route, prompt, [criterion])
+    quotes = _wants_quotes(step)
+    if criterion.is_must and not quotes:
+        prompt = judge_prompts.second_look(step, draft, criterion, changes)
+        vote = Vote(marks={key: read_yes_or_no(await kit.caller.call(route, prompt, kit.meter))})
+    else:
+        prompt = judge_prompts.whole_rubric(step, draft, in_own_words([criterion]), changes, quotes=quotes)
+        prompt = replace(prompt, params=judge_prompts.small_sampling(step, 600 if quotes else 300))
+        vote = await _vote(step, kit, route, prompt, [criterion])
     if first := step.first_looks.get(key):
         vote.marks[key].probability = first.probability
         if not criterion.is_must:  # Drafts are ranked by it, so it must come from one source.

@@ -142,8 +142,13 @@ def test_init_writes_a_job_that_runs_and_fits_the_schema_and_never_overwrites(cl
 
 
 def test_demo_uses_the_configured_model(cli, endpoint):
-    endpoint.judge = [False, True]
-    assert (cli("demo").stdout, endpoint.requests[0].model) == ("Draft 1 by the editor.\n", "scripted")
+    fixes = {", and we": ". We", "utilize": "use", "very ": ""}
+    endpoint.editor = lambda request: next(
+        request.draft.replace(*fix) for fix in fixes.items() if fix[0] in request.draft
+    )
+    ran = cli("demo")
+    assert "3 faults found, 3 fixed, 0 left" in ran.stderr and "cleared_bar" in ran.stderr
+    assert ("Please use the box" in ran.stdout, endpoint.requests[0].model) == (True, "scripted")
 
 
 def test_completion_and_ui(cli):

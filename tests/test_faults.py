@@ -21,7 +21,7 @@ def passages(draft, **checks):
 
 def test_each_long_sentence_is_a_fault():
     draft = "# Title\r\n\r\n- Short. This 😀 one is long.\r\n\r\n```\r\na b c d e\r\n```\r\nAnd so is this one."
-    fix = "Split it into short sentences of at most 3 words."
+    fix = "Put a full stop in the middle, to make two complete sentences."
     assert passages(draft, max_sentence_words=3) == [("This 😀 one is long.", 3, fix), ("And so is this one.", 8, fix)]
 
 

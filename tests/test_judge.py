@@ -1,5 +1,6 @@
 """How a judge is asked: every criterion in one call, or for a small model one token at a time."""
 
+import asyncio
 import math
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import redraft
+from redraft.activities.providers.turns import Turns
 from redraft.core.job import Criterion, Job
 from redraft.core.verdicts import SURE, in_own_words, mark_from, probability_of_yes
 from redraft.testing import Reply
@@ -45,6 +47,26 @@ def test_an_unsure_answer_is_settled_by_a_second_look(endpoint, judge, first, se
     (verdict,) = result.rounds[0].verdicts
     assert (result.passed, verdict.probability, verdict.evidence) == (second, first, "As scripted.")
     assert looks(endpoint) == ["first", "second"]
+
+
+def test_an_answer_that_is_only_quoted_is_no_verdict(endpoint, judge):
+    endpoint.judge = [0.7, 'It says "So: Yes" of itself.', "It names none. So: **No**."]
+    (verdict,) = judge(musts=["names a city"]).rounds[0].verdicts
+    assert (verdict.met, verdict.evidence, len(endpoint.requests)) == (False, "It names none.", 3)
+
+
+async def test_a_local_model_finishes_with_one_draft_before_it_reads_the_next():
+    turns, order = Turns(1), []
+
+    async def judge(draft):
+        for _ in range(3):
+            async with turns.take(draft):
+                order.append(draft)
+                await asyncio.sleep(0)
+            await asyncio.sleep(0)
+
+    await asyncio.gather(judge("a"), judge("b"))
+    assert "".join(order) == "aaabbb"
 
 
 def test_the_terminal_and_the_page_say_how_sure_the_judge_was(endpoint, judge, cli, tmp_path):

@@ -40,6 +40,21 @@ def test_only_the_passages_at_fault_are_shown_and_changed(endpoint):
     ]
 
 
+@pytest.mark.parametrize(
+    ("reply", "stays"),
+    [
+        ("Please use the web console, or ssh, as {name}.", True),
+        ("Please use [the web console](https://example.com/a), or *ssh*, as {name}.", True),
+        ("Please use the web console, or ssh, as {user}.", False),
+    ],
+)
+def test_markup_survives_a_change_of_wording(endpoint, reply, stays):
+    text = f"Please utilize [the web console](https://example.com/a), or `ssh`, as {{name}}.{FILLER}"
+    endpoint.editor = lambda request: reply
+    result = redraft.refine(start=text, checks=STYLE, max_rounds=1)
+    assert result.draft == (text.replace("utilize", "use") if stays else text)
+
+
 def test_tags_that_a_model_makes_up_stay_out_of_the_draft(endpoint):
     endpoint.editor = lambda request: Reply(f"<edited-text>\n{mend(request)}\n</edited-text>", tagged=False)
     assert redraft.refine(start=numbered(4), checks=STYLE).draft == numbered(4).replace("utilize", "use")
@@ -74,22 +89,18 @@ def test_a_bad_replacement_goes_and_the_good_one_stays(endpoint, reply, problem)
     endpoint.editor = lambda request: reply if request.draft == LONG else mend(request)
     result = redraft.refine(start=DOCUMENT, checks=STYLE, max_rounds=3)
     assert (result.exit, result.draft) == ("max_rounds", DOCUMENT.replace("utilize", "use"))
-    first, second, third = (request.text for request in endpoint.calls("editor") if request.draft == LONG)
-    assert problem in second
-    assert len({first, second, third}) == 3
+    asked = [request.text for request in endpoint.calls("editor") if request.draft == LONG]
+    assert problem in asked[1]
+    assert len(set(asked)) == len(asked) == 2 * 3
 
 
 @pytest.mark.parametrize(
     ("answers", "stays"), [([True], True), ([False], False), (["?", True], True), (["?"] * 2, False)]
 )
 def test_a_model_is_asked_about_a_meaning_that_code_cannot_vouch_for(endpoint, answers, stays):
-    endpoint.editor, endpoint.comparer = ["Please do not use the console."], answers
+    endpoint.editor, endpoint.comparer = ["Please do not use the console.", "Please utilize the console."], answers
     result = redraft.refine(start=f"Please utilize the console.{FILLER}", checks=STYLE, max_rounds=1)
-    assert (result.passed, len(endpoint.calls("comparer")), result.usage.calls) == (
-        stays,
-        len(answers),
-        len(answers) + 1,
-    )
+    assert (result.passed, len(endpoint.calls("comparer"))) == (stays, len(answers))
 
 
 def test_a_replacement_that_breaks_something_far_away_is_found(endpoint):
@@ -139,7 +150,9 @@ def test_a_records_invalid_fields_are_repaired_in_one_call_that_has_the_task(end
         {"customer": "Olmo", "lines": [{"item": "Tea", "amount": 2}, {"item": "Much coffee", "amount": -3}]}
     ]
     endpoint.editor = [['"Coffee"', "3"]]
-    result = redraft.refine(task="Extract: Olmo, 2 tea, 3 coffee.", output=Invoice, checks={"min_chars": 1})
+    result = redraft.refine(
+        task=f"Extract: Olmo, 2 tea, 3 coffee.{FILLER * 8}", output=Invoice, checks={"min_chars": 1}
+    )
     assert result.draft == Invoice(customer="Olmo", lines=[Line(item="Tea", amount=2), Line(item="Coffee", amount=3)])
     (edit,) = endpoint.calls("editor")
     assert list(edit.drafts.values()) == ['"Much coffee"', "-3"]
@@ -151,7 +164,9 @@ def test_a_part_that_a_group_left_out_is_asked_for_alone(endpoint):
         return [Fault(path=key, fix="Say dog.") for key, text in record.items() if "dog" not in text]
 
     endpoint.editor = lambda request: Reply(f"<{(tag := next(iter(request.drafts)))}>A dog.</{tag}>", tagged=False)
-    result = redraft.refine(start={"a": "A cat.", "b": "A hen.", "c": "One dog."}, checks={"python": captions})
+    result = redraft.refine(
+        task=FILLER * 8, start={"a": "A cat.", "b": "A hen.", "c": "One dog."}, checks={"python": captions}
+    )
     assert result.draft == {"a": "A dog.", "b": "A dog.", "c": "One dog."}
     assert [len(request.drafts) for request in endpoint.requests] == [2, 1]
 
@@ -176,10 +191,8 @@ def test_fewer_quotes_are_a_gain_though_the_score_stands_still(endpoint):
         quotes = [{"quote": f"Step {n} says to utilize", "fix": "Be plain."} for n in range(2)]
         return request.verdict(3) | {"faults": quotes}
 
-    endpoint.judge, endpoint.editor = (
-        judge,
-        [["Step 0 says to use the console.", "Step 1 says to utilize the console."]],
-    )
+    endpoint.judge = judge
+    endpoint.editor = lambda request: request.draft.replace("0 says to utilize", "0 says to use")
     result = redraft.refine(start=numbered(40), qualities=["plain"], max_rounds=1)
     assert (result.best_round, str(result.rounds[1].faults)) == (1, "2 faults found, 1 fixed, 1 left")
 

@@ -15,6 +15,7 @@ from redraft.activities.providers.chat.client import ChatClient
 from redraft.activities.providers.prompt import Prompt
 from redraft.activities.providers.routes import Route, is_local
 from redraft.activities.providers.tracing import chat_span
+from redraft.activities.providers.turns import Turns
 from redraft.activities.providers.wire import Completion, DisconnectedError, Feature, FeatureRefusedError, RejectedError
 from redraft.core.errors import InputError
 from redraft.system.settings import Endpoint, Settings
@@ -33,7 +34,7 @@ class Caller:
         self._settings = settings
         self._serve_local = serve_local
         self._slots = asyncio.Semaphore(settings.max_calls)
-        self._local_slots = asyncio.Semaphore(settings.max_local_calls)
+        self._local_turns = Turns(settings.max_local_calls)
         self._client = ChatClient(settings)
         self._refused: defaultdict[str, set[Feature]] = defaultdict(set)
         self._without_probabilities: set[str] = set()
@@ -45,7 +46,7 @@ class Caller:
 
     async def complete(self, route: Route, prompt: Prompt, meter: Meter) -> Completion:
         """One paid call. Its usage goes on the meter, even if the reply then raises `UnusableReplyError`."""
-        async with self.turn(route):
+        async with self.turn(route, prompt.stable if prompt.one_token else ""):
             route = await self.started(route)
             with chat_span(self._settings, route, meter):
                 completion = await self._send_stepping_down(route, prompt, meter)
@@ -65,9 +66,9 @@ class Caller:
         return probabilities
 
     @asynccontextmanager
-    async def turn(self, route: Route) -> AsyncIterator[None]:
-        """Wait until the worker's limits allow one more call to this model."""
-        async with self._local_slots if is_local(route.name) else nullcontext(), self._slots:
+    async def turn(self, route: Route, start: str = "") -> AsyncIterator[None]:
+        """Wait until the worker's limits allow one more call to this model. `start` is as for `Turns.take`."""
+        async with self._local_turns.take(start) if is_local(route.name) else nullcontext(), self._slots:
             if activity.is_worker_shutdown():
                 raise HandOverError("the worker is stopping, so another will make the call")
             yield

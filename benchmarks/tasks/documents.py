@@ -9,7 +9,7 @@ from statistics import fmean
 
 from benchmarks.tasks.figures import Columns, print_comparisons, print_systems
 from benchmarks.tasks.prose import split_sentences
-from benchmarks.tasks.rewriting import best_draft, rewrite_loop
+from benchmarks.tasks.rewriting import TEMPERATURE, best_draft, rewrite_loop
 from benchmarks.tasks.style import BANNED, CHECKS, MAX_SENTENCE_WORDS, content_kept, faults
 from benchmarks.tasks.work import Attempt, Attempts, Task, Work, read_lines, tuning_first
 
@@ -108,7 +108,7 @@ WORK = Work(
     tuning=4,
     held_out=12,
     cap=1000,
-    job={"start": "{{ text }}", "checks": CHECKS},
+    job={"start": "{{ text }}", "checks": CHECKS, "params": {"editor": {"temperature": TEMPERATURE}}},
     faults=faults,
     peers={"rewrite": rewrite_loop},
     report=report,

@@ -42,7 +42,7 @@ SYSTEMS = {"redraft": refine, "redraft-small": partial(refine, small=True)}
 
 def _batch(trial: Trial, settings: dict[str, Any], check: str | None) -> BatchResult:
     params = {"writer": {"temperature": TEMPERATURE, "max_tokens": trial.work.cap}}
-    job = trial.work.job | {"params": params} | settings
+    job = trial.work.job | {"params": params | trial.work.job.get("params", {})} | settings
     with fresh_home(), proxy(trial.meter) as url:
         small = {"REDRAFT_ENDPOINT_SMALL_URL": url, "REDRAFT_ENDPOINT_SMALL_SMALL": "1"}
         with running("with_redraft", variables(url, **small, **PATIENCE)) as program:

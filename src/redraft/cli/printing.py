@@ -24,6 +24,7 @@ def round_line(round: "Round") -> str:
 
 def print_round(round: "Round") -> None:
     from redraft.core.drafts import clip
+    from redraft.reports.words import evidence
 
     say(round_line(round), bold=round.kept)
     if round.faults:
@@ -33,6 +34,9 @@ def print_round(round: "Round") -> None:
         say(f"  unmet: {clip(' '.join(dict.fromkeys([lines[0], lines[-1]])), 160)}")
     if len(round.unmet) > SHOWN_UNMET:
         say(f"  and {len(round.unmet) - SHOWN_UNMET} more")
+    met = [verdict for verdict in round.verdicts if verdict.met and verdict.probability is not None]
+    for verdict in met[:SHOWN_UNMET]:  # A pass by a small judge is only as good as it is sure.
+        say(f"  met: {clip(verdict.criterion, 80)}: {clip(evidence(verdict), 160)}")
 
 
 def exit_line(result: "Result[Any]") -> str:

@@ -33,9 +33,10 @@ def demo(model: str | None, as_json: bool) -> None:
     recipe = Recipe.of(PACKAGED / "demo.toml", model=model)
     job = recipe.render()
     say(f"Model: {model}" + (" (a small open model, run on this computer)" if model == "local" else ""))
-    say("\n".join([f"Task: {job.task}", *(f"Must: {must}" for must in job.musts)]))
-    if job.start:
-        say(f"Start: {job.start}")
+    forbidden = " or ".join(f'"{word}"' for word in job.checks.forbids)
+    style = f"no sentence of over {job.checks.max_sentence_words} words, and no {forbidden}"
+    say("\n".join([f"Task: {job.task}", f"Checks: {style}", *(f"Must: {must}" for must in job.musts)]))
+    say(f"Start: {job.start}")
     result = blocking(refine_recipe)(recipe, {}, Attach.BY_FINGERPRINT, None, print_round)
     print_result(result, as_json)
     raise SystemExit(result.exit == "error")  # The demo has worked whichever limit ends it.

@@ -24,15 +24,16 @@ _KINDS: tuple[Kind, ...] = ("wording", "check", "judge", "schema")  # A part is 
 
 class _Found(NamedTuple):
     fault: Fault
-    kind: Kind
+    check: str | None
+    """None for the judge."""
 
 
 def divide(
     draft: Draft, checks: Sequence[CheckResult], quoted: Sequence[Fault], misses: Mapping[str, Miss], *, is_code: bool
 ) -> list[Part]:
     """The parts in the draft's own order. `quoted` are the judge's faults."""
-    found = [_Found(fault, _kind_of(check)) for check in checks for fault in check.faults]
-    found += [_Found(fault, "judge") for fault in quoted]
+    found = [_Found(fault, check.name) for check in checks for fault in check.faults]
+    found += [_Found(fault, None) for fault in quoted]
     parts: list[Part] = []
     room = MOST_BYTES
     for part in _passages(draft, found, is_code) if isinstance(draft, str) else _fields(draft, found):
@@ -45,10 +46,12 @@ def divide(
     return parts
 
 
-def _kind_of(check: CheckResult) -> Kind:
-    if check.name in WORDING_CHECKS:
+def _kind_of(check: str | None) -> Kind:
+    if check is None:
+        return "judge"
+    if check in WORDING_CHECKS:
         return "wording"
-    return "schema" if check.name in ("output", "json_schema") else "check"
+    return "schema" if check in ("output", "json_schema") else "check"
 
 
 def _passages(text: str, found: Sequence[_Found], is_code: bool) -> Iterator[Part]:
@@ -81,11 +84,11 @@ def _fields(record: Draft, found: Sequence[_Found]) -> Iterator[Part]:
     """A fault within a field that is itself at fault joins that field."""
     paths = {one.fault.path for one in found}
     groups: dict[str, list[_Found]] = {}
-    for fault, kind in found:
+    for fault, check in found:
         if fault.path:
             outermost = next(path for path in enclosing_paths(fault.path) if path in paths)
             inner = fault if outermost == fault.path else Fault(fix=f"{fault.path}: {fault.fix}")
-            groups.setdefault(outermost, []).append(_Found(inner, kind))
+            groups.setdefault(outermost, []).append(_Found(inner, check))
     return (_part(members, value_at(record, path), path=path) for path, members in groups.items())
 
 
@@ -95,7 +98,8 @@ def _part(members: Sequence[_Found], old: Draft, *, span: Span | None = None, pa
         span=span,
         path=path,
         old=old,
-        kind=max((kind for _, kind in members), key=_KINDS.index),
+        kind=max((_kind_of(check) for _, check in members), key=_KINDS.index),
+        is_long=any(check == "max_sentence_words" for _, check in members),
         fixes=list(dict.fromkeys(fault.fix for fault, _ in members)),
         quotes=list(dict.fromkeys(quotes)),
     )
@@ -107,7 +111,7 @@ def _around(draft: Draft, part: Part, is_code: bool) -> str:
         start, end = part.span
         neighbours = draft[max(0, start - AROUND_CHARS) : start] + GAP + draft[end : end + AROUND_CHARS]
         return neighbours if part.needs_task or is_code else ""
-    depends_on_siblings = not isinstance(part.old, str) or (part.needs_task and part.miss.tries > 1)
+    depends_on_siblings = not isinstance(part.old, str) or (part.needs_task and part.miss.tries > 2)
     if not depends_on_siblings:
         return ""
     holder = draft

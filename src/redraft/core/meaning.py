@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from redraft.core import loss
 from redraft.core.changes import Comparison, size_of
+from redraft.core.checks.counting import count_words
 from redraft.core.drafts import clip
 from redraft.core.parts import Part
 
@@ -13,9 +14,10 @@ STEM_CHARS = 4
 SURELY_HOLDS = 2
 """So many words may come, and as many go, with no need to ask a model."""
 MOST_ADDED = 4
-MOST_DROPPED = 3
 MOST_CHANGED_SHARE = 0.2
 """Of a long passage, where that is more."""
+SPARE_WORDS = 3
+"""Small words that rewording may take out. It may bring in twice as many, since a new sentence needs a subject."""
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+")
 _NEGATION = re.compile(r"\b(?:no|not|never|none|nor|without|cannot)\b|n['\u2019]t\b", re.IGNORECASE)
@@ -47,8 +49,9 @@ class Change(NamedTuple):
     def numbers(self) -> list[str]:
         return [word for word in (*self.added, *self.dropped) if word[0].isdigit()]
 
-    def is_more_than(self, words: list[str], most: int) -> bool:
-        return len(words) > max(most, MOST_CHANGED_SHARE * self.words_before)
+    @property
+    def adds_much(self) -> bool:
+        return len(self.added) > max(MOST_ADDED, MOST_CHANGED_SHARE * self.words_before)
 
 
 def damage(part: Part, new: str) -> str:
@@ -64,13 +67,22 @@ def lost_meaning(part: Part, new: str) -> str:
     # Only an order on wording is known to leave the content alone. Of another, that is assumed until it has failed.
     is_rewording = part.kind == "wording"
     may_add = not is_rewording and (part.miss.tries > 0 or _ORDERS_NEW_CONTENT.search(" ".join(part.fixes)))
-    if not may_add and change.is_more_than(change.added, MOST_ADDED):
+    if not may_add and change.adds_much:
         return f"it added {_listed(change.added)}"
-    if is_rewording and change.is_more_than(change.dropped, MOST_DROPPED):
+    if is_rewording and len(change.dropped) > len(change.added):
         return f"it left out {_listed(change.dropped)}"
+    if is_rewording and (problem := _change_in_length(part, new)):
+        return problem
     if is_rewording and change.numbers:
         return f"it changed the figure {change.numbers[0]}"
     return ""
+
+
+def _change_in_length(part: Part, new: str) -> str:
+    before, after = count_words(part.old), count_words(new)
+    if after < before - count_words(" ".join(part.quotes)) - max(SPARE_WORDS, MOST_CHANGED_SHARE * before):
+        return "it left out too much"
+    return "it added too much" if after > before + max(2 * SPARE_WORDS, 2 * MOST_CHANGED_SHARE * before) else ""
 
 
 def surely_holds(part: Part, new: str) -> bool:

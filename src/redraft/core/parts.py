@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
@@ -30,6 +30,8 @@ class Part(Record):
     old: Draft = None
     kind: Kind = "check"
     fixes: list[str]
+    is_long: bool = False
+    """It has a sentence that is too long."""
     quotes: list[str] = Field(default_factory=list)
     """The words at fault, where they are less than the whole part."""
     around: str = ""
@@ -40,6 +42,9 @@ class Part(Record):
     def key(self) -> str:
         """The same from round to round, wherever other repairs move the part."""
         return digest([self.path, self.old, self.fixes])
+
+    def after_miss(self, problem: str) -> Self:
+        return self.model_copy(update={"miss": Miss(tries=self.miss.tries + 1, problem=problem)})
 
     @property
     def needs_task(self) -> bool:

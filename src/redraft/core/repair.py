@@ -1,6 +1,6 @@
 """One attempt's repair by part: the steps that it still needs, and what they have brought."""
 
-from collections import deque
+from collections import Counter, deque
 from typing import Any
 
 from redraft.core.drafts import MAX_BYTES, size
@@ -8,6 +8,8 @@ from redraft.core.job import Job
 from redraft.core.parts import Miss, Part, Replacement
 from redraft.core.steps import Outcome, Step
 
+MAX_TRIES = 2
+"""For a part in one round. The second follows a replacement that was refused before the merge."""
 MAX_COMPARISONS = 2
 """How often a model is asked for one usable answer on a replacement's meaning."""
 
@@ -31,6 +33,7 @@ class Repair:
         self._made_bytes = 0
         self._calls: deque[Fields] = deque()
         self._unanswered = 0
+        self._tries = Counter[int]()
 
     def next_call(self) -> Fields | None:
         return self._calls.popleft() if self._calls else None
@@ -69,7 +72,7 @@ class Repair:
         for place, made in self._made.items():
             if made.problem or not is_kept:
                 part = self._parts[place]
-                misses[part.key] = Miss(tries=part.miss.tries + 1, problem=made.problem or "the draft was no better")
+                misses[part.key] = part.after_miss(made.problem or "the draft was no better").miss
         return misses
 
     @property
@@ -84,17 +87,20 @@ class Repair:
             self._calls.append(self._call("repair", places))
 
     def _take_replacement(self, place: int, replacement: Replacement) -> None:
-        self._made_bytes += size(replacement.new)
-        if self._made_bytes > 2 * MAX_BYTES:  # They travel in one payload.
+        self._made_bytes += size(replacement.new) if replacement.stays else 0
+        if replacement.stays and self._made_bytes > 2 * MAX_BYTES:  # They travel in one payload.
             replacement = Replacement(problem="it was too long")
         self._made[place] = replacement
         if replacement.is_in_doubt:  # Asked first, so that a round that is cut short has more to keep.
             self._calls.appendleft(self._call("compare", [place]) | {"replacements": [replacement]})
+        elif replacement.problem and self._tries[place] < MAX_TRIES and self._made_bytes <= 2 * MAX_BYTES:
+            self._parts[place] = self._parts[place].after_miss(replacement.problem)
+            self._calls.append(self._call("repair", [place]))
 
     def _take_comparison(self, step: Step, outcome: Outcome) -> None:
         (place,) = step.places
         if outcome.replacements:
-            self._made[place] = outcome.replacements[0]
+            self._take_replacement(place, outcome.replacements[0])
         elif step.failures + 1 < MAX_COMPARISONS:
             again = {"replacements": step.replacements, "failures": step.failures + 1, "problem": outcome.problem}
             self._calls.appendleft(self._call("compare", [place]) | again)
@@ -103,6 +109,7 @@ class Repair:
 
     def _call(self, kind: str, places: list[int]) -> Fields:
         self._unanswered += 1
+        self._tries.update(places if kind == "repair" else ())
         parts = [self._parts[place] for place in places]
         return {"kind": kind, "places": places, "parts": parts, "editor": editor_for(parts[0], self._job)}
 

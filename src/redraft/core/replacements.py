@@ -11,14 +11,14 @@ from redraft.core.drafts import Draft, parse_json
 from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Checks, Job
 from redraft.core.loss import SLACK
+from redraft.core.markup import with_markup
 from redraft.core.parts import Part, Replacement
 from redraft.core.places import value_at
-from redraft.core.replies import read_json, read_tagged, read_text
+from redraft.core.replies import read_json, read_tagged, read_text, without_made_up_tags
 from redraft.core.sifting import own_problem
 from redraft.core.untagged import is_source
 
 _LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
-_IN_TAGS = re.compile(r"\s*<(?P<name>[\w-]+)>(?P<text>.*)</(?P=name)>\s*", re.DOTALL)
 _TAG = re.compile(r"</?([A-Za-z][\w-]*)>")
 
 
@@ -28,6 +28,8 @@ def read_replacement(reply: str, tag: str, part: Part, job: Job, *, is_json: boo
     try:
         text = _text_for(reply, tag, part, job, is_alone)
         new = _as_value(text, part) if is_json else _as_code(text, part.old) if is_code else _as_prose(text, part.old)
+        if part.kind == "wording" and not is_code and not is_json:
+            new = with_markup(new, part)
         if problem := _problem(part, new, job, is_code):
             raise UnusableReplyError(problem)
     except UnusableReplyError as error:
@@ -42,9 +44,10 @@ def _text_for(reply: str, tag: str, part: Part, job: Job, is_alone: bool) -> str
     shown = part.old if isinstance(part.old, str) else ""
     if re.search(rf"<{tag}>\s*</{tag}>", reply) and not read_tagged(reply, tag, shown):
         return ""
-    own_tags = _IN_TAGS.fullmatch(reply) if f"<{tag}>" not in reply else None
-    if own_tags and own_tags["name"] not in " ".join([shown, *part.fixes]):  # A weak model makes up a tag of its own.
-        reply = own_tags["text"]
+    reply = without_made_up_tags(reply, tag, " ".join([shown, *part.fixes]))
+    is_one_paragraph = part.kind == "wording" or (part.path and shown and part.kind == "check" and "\n" not in shown)
+    if is_one_paragraph and f"<{tag}>" not in reply:  # A second is then a remark.
+        reply = reply.strip().partition("\n\n")[0]
     return read_text(reply, tag, shown=shown, file=job.checks.draft_file if part.span else "")
 
 

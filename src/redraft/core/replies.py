@@ -15,6 +15,8 @@ _CUT_AT_END = re.compile(rf"\n{_CUT.pattern}\s*\Z")
 # Small models miscopy a tag, or copy that of an example.
 _MISCOPIED_OPENING = re.compile(r"\A\s*(?:<(?:draft|sample)-\w{4,12}>|<draft>(?=.*</draft>\s*\Z))", re.DOTALL)
 _MISCOPIED_CLOSING = re.compile(r"</(?:draft|sample)-\w{4,12}>|</[0-9a-f]{8}>|(?m:^</(?:draft|sample)>)|</draft>\s*\Z")
+_IN_TAGS = re.compile(r"\s*<(?P<name>[\w-]+)>(?P<text>.*)</(?P=name)>\s*", re.DOTALL)
+_NAMES_A_REPLY = re.compile(r"response|answer|edited|revis|rewritten|corrected|output-|result-|sample")
 _JSON_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _CONTROL = re.compile(r"[\x00-\x1f]")
 
@@ -55,6 +57,17 @@ def read_tagged(reply: str, tag: str, shown: str = "") -> str | None:
     if len(new_texts) > 1:
         raise UnusableReplyError("the reply held several texts in tags, not one")
     return max(new_texts or texts)
+
+
+def without_made_up_tags(reply: str, tag: str, wishes: str) -> str:
+    """A weak model may wrap its reply in a tag of its own. `wishes` is whatever could have asked for such a tag."""
+    wrapped = _IN_TAGS.fullmatch(reply) if f"<{tag}>" not in reply else None
+    if not wrapped:
+        return reply
+    name = wrapped["name"]
+    could_be_meant = f"<{name}" in wishes or "xml" in wishes.lower()
+    is_made_up = name.endswith(tag[-8:]) or (_NAMES_A_REPLY.match(name) and not could_be_meant)
+    return _without_tag_breaks(wrapped["text"]) if is_made_up else reply
 
 
 def read_cut(reply: str, text: str) -> str:

@@ -16,13 +16,15 @@ from redraft.core.score import TOP_GRADE
 from redraft.core.steps import Mark, Vote
 
 SURE = 0.9
-"""An answer with less probability than this is unsure."""
+"""Of Yes. A draft can pass on it, so it must be surer than No."""
+SURELY_NOT = 0.2
 LEAST_ANSWERED = 0.5
 """Of a first token's probability, Yes and No must hold this much. Else the model had something else to say."""
 MAX_KEY_CHARS = 60
 MAX_QUOTES = 50
 
 _SEPARATORS = re.compile(rf"[\s{re.escape(string.punctuation)}]+")
+_ENDS_WITH_ANSWER = re.compile(r"(?i)(?:\A\W*|\b(?:so|answer)[:,][ *]*)(yes|no)[\s.*]*\Z")
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
 _STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
@@ -35,11 +37,9 @@ def in_own_words(criteria: Sequence[Criterion]) -> list[Criterion]:
     return [c._replace(key=key if uses[key] == 1 else f"{c.key}-{key}") for c, key in zip(criteria, keys, strict=True)]
 
 
-def verdict_schema(
-    criteria: Sequence[Criterion], *, feedback: bool = True, faults: bool = False, evidence: Any = _STRING
-) -> dict[str, Any]:
-    must = object_schema(evidence=evidence, met={"type": "boolean"})
-    quality = object_schema(evidence=evidence, grade={"type": "integer", "enum": list(_GRADES.values())})
+def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, faults: bool = False) -> dict[str, Any]:
+    must = object_schema(evidence=_STRING, met={"type": "boolean"})
+    quality = object_schema(evidence=_STRING, grade={"type": "integer", "enum": list(_GRADES.values())})
     entries = {criterion.key: must if criterion.is_must else quality for criterion in criteria}
     if faults:
         entries["faults"] = {"type": "array", "items": object_schema(quote=_STRING, fix=_STRING)}
@@ -57,6 +57,13 @@ def read_vote(reply: str, criteria: Sequence[Criterion]) -> Vote:
     marks = {criterion.key: _read_mark(data.get(criterion.key), criterion) for criterion in criteria}
     feedback = clip(str(data.get("feedback") or ""), 2000)
     return Vote(marks=marks, feedback=feedback, faults=_read_faults(data.get("faults")))
+
+
+def read_yes_or_no(reply: str) -> Mark:
+    """A must's mark from a reply that ends with its answer. An answer within the reply may be quoted from the draft."""
+    if not (answer := _ENDS_WITH_ANSWER.search(reply)):
+        raise UnusableReplyError("the reply did not end with Yes or No")
+    return Mark(value=int(answer[1].lower() == "yes"), evidence=clip(reply[: answer.start()].strip(), 300))
 
 
 def probability_of_yes(first_tokens: Mapping[str, float]) -> float | None:
@@ -79,7 +86,7 @@ def mark_from(yes: float, criterion: Criterion) -> Mark:
 
 
 def is_sure(yes: float) -> bool:
-    return max(yes, 1 - yes) >= SURE
+    return yes >= SURE or yes <= SURELY_NOT
 
 
 def _read_mark(entry: Any, criterion: Criterion) -> Mark:

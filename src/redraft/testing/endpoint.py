@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
+from redraft.activities.judge_prompts import EVIDENCE_FIRST
 from redraft.core.tags import enclosed
 from redraft.core.untagged import without_fence
 
@@ -52,7 +53,7 @@ class Request:
     def tag(self) -> str | None:
         """The tag between which a text is asked for, such as `draft-0123abcd`. None if the reply is not to be one."""
         tags = _EMPTY_TAGS.findall(self.text) or [tag for tag, _ in _DRAFT.findall(self.text)]
-        return tags[-1] if tags and not self.schema else None
+        return tags[-1] if tags and not self.schema and self.role != "judge" else None
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -73,10 +74,17 @@ class Request:
         return self.body.get("max_tokens", self.body.get("max_completion_tokens")) == 1
 
     @property
+    def is_second_look(self) -> bool:
+        """Whether a small judge is asked for a sentence, and then Yes or No."""
+        return EVIDENCE_FIRST in self.text
+
+    @property
     def role(self) -> str:
         if _COMPARED.search(self.text):
             return "comparer"
-        return "judge" if self.criteria or self.is_yes_or_no else "writer" if self.draft is None else "editor"
+        if self.criteria or self.is_yes_or_no or self.is_second_look:
+            return "judge"
+        return "writer" if self.draft is None else "editor"
 
     def verdict(self, marks: int | Sequence[int], feedback: str = "Improve it.") -> dict[str, Any]:
         """A judge's reply: a boolean for each must and a grade for each quality, or one boolean or grade for all."""
@@ -184,6 +192,8 @@ def _body(request: Request, reply: Reply, usual: str) -> Any:
     extras: dict[str, Any] = {}
     if request.is_yes_or_no and not isinstance(content, str | dict):
         content, extras = _yes_or_no(request, True if content is None else content)
+    elif request.is_second_look and not isinstance(content, str | dict):
+        content = f"As scripted. So: {_yes_or_no(request, True if content is None else content)[0]}"
     elif request.role == "comparer" and not isinstance(content, str | dict):
         content = {"same_meaning": content is not False}
     elif len(request.drafts) > 1 and isinstance(content, list):

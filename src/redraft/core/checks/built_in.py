@@ -1,5 +1,6 @@
 """The built-in checks. Each is a field of `BuiltInChecks` that carries its `Rule`; nothing else lists them."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ from redraft.core.variables import Lookup
 Bound = Annotated[int, Field(ge=0)] | None
 Schema = Annotated[dict[str, JsonValue], BeforeValidator(within_depth), WithJsonSchema({"type": ["object", "string"]})]
 
+EVEN_SPLIT = 0.85
+"""The share of the limit that each new sentence can fill, since no split is quite even."""
 _QUOTING = re.compile(r"\n[ \t>]+")
 
 
@@ -55,14 +58,12 @@ class AtMost(Length):
 
 class ShortSentences(Rule[int]):
     def run(self, most: int, draft: Draft, seconds: float) -> Iterator[Faults]:
-        fix = f"Split it into short sentences of at most {most} words."
-
         def too_long(text: str) -> Iterator[tuple[Span, str]]:
             for start, end in sentence_spans(text):
-                if count_words(_QUOTING.sub("\n", text[start:end])) > most:
-                    yield (start, end), fix
+                if (words := count_words(_QUOTING.sub("\n", text[start:end]))) > most:
+                    yield (start, end), _break_up(words, most)
 
-        yield Faults(_in_each_text(draft, too_long))
+        yield Faults(_in_each_text(draft, too_long), f"has sentences of over {most} words")
 
     def describe(self, most: int) -> Iterator[str]:
         yield f"no sentence of more than {most} words"
@@ -167,6 +168,14 @@ def _in_each_text(draft: Draft, hits: Callable[[str], Iterable[tuple[Span, str]]
     for path, text in texts_in(draft):
         for (start, end), fix in hits(text):
             yield Fault(fix=fix, quote=text[start:end], path=path, span=(start, end))
+
+
+def _break_up(words: int, most: int) -> str:
+    """Told to split or to shorten a sentence, a weak model rewords all of it. Told to punctuate, it copies."""
+    pieces = math.ceil(words / (most * EVEN_SPLIT))
+    if pieces <= 2:
+        return "Put a full stop in the middle, to make two complete sentences."
+    return f"Put in full stops, to make {pieces} complete sentences of at most {most} words."
 
 
 def _say_it_without(words: str) -> str:
