@@ -61,7 +61,8 @@ async def _ask_small_model(step: Step, kit: Toolkit, route: Route, draft: Draft,
         vote = await _vote(step, kit, route, prompt, [criterion])
     if first := step.first_looks.get(key):
         vote.marks[key].probability = first.probability
-        if not criterion.is_must:  # Drafts are ranked by it, so it must come from one source.
+        # Grades are ranked, so they must come from one source. A sure answer was asked again only for its quotes.
+        if not criterion.is_must or is_sure(first.probability or 0):
             vote.marks[key].value = first.value
     return vote
 

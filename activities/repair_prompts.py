@@ -57,11 +57,6 @@ def part_tag(part: Part) -> str:
     return tag_for([part.old, part.span, part.path])
 
 
-def is_json(part: Part) -> bool:
-    """Whether the part is shown, and answered, as JSON."""
-    return part.path is not None and (part.kind == "schema" or not isinstance(part.old, str))
-
-
 def repair_prompt(step: Step, *, is_small: bool) -> Prompt:
     job, parts = step.job, step.parts
     params = sampling(step, "editor")
@@ -90,7 +85,7 @@ def _manner(parts: Sequence[Part]) -> Manner:
     if is_alone and not part.needs_task and not part.around:
         return SPLITTING if part.is_long else REWORDING
     if part.path:
-        return REWRITING_A_FIELD if is_alone and not is_json(part) else CORRECTING_FIELDS
+        return REWRITING_A_FIELD if is_alone and not part.is_json else CORRECTING_FIELDS
     return EDITING
 
 
@@ -113,7 +108,7 @@ def _surroundings(parts: Sequence[Part]) -> list[str]:
 
 def _order(part: Part, step: Step, *, in_tags: bool) -> str:
     tag, tries, candidate = part_tag(part), part.miss.tries, step.candidate
-    shown = as_text([part.old])[1:-1] if is_json(part) else part.old
+    shown = as_text([part.old])[1:-1] if part.is_json else part.old
     lines = [
         f"Around the passage, only to read:\n{tagged(part.around, 'around')}" if part.span and part.around else "",
         f"Field {part.path}:" if part.path and part.needs_task else "",
@@ -124,6 +119,6 @@ def _order(part: Part, step: Step, *, in_tags: bool) -> str:
         if tries
         else "",
         f"This is take {candidate + 1}: try a less obvious way." if candidate else "",
-        between(tag, "new value, as JSON," if is_json(part) else "new text") if in_tags else "",
+        between(tag, "new value, as JSON," if part.is_json else "new text") if in_tags else "",
     ]
     return "\n".join(line for line in lines if line)

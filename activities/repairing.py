@@ -30,7 +30,7 @@ CHANGED_MEANING = "it changed the meaning"
 
 async def divide_draft(step: Step, kit: Toolkit) -> Outcome:
     is_code = is_source(step.job.checks.draft_file)
-    work = partial(divide, step.draft, step.checks, step.quoted, step.misses, is_code=is_code)
+    work = partial(divide, step.draft, step.checks, step.quoted, step.part_misses, is_code=is_code)
     parts = await off_the_loop(work, step.draft)
     groups: list[list[Part]] = []
     for part in parts:
@@ -47,8 +47,7 @@ async def repair_parts(step: Step, kit: Toolkit) -> Outcome:
     reply = await kit.caller.call(route, prompt, kit.meter)
 
     def read(part: Part) -> Replacement:
-        form = {"is_json": repair_prompts.is_json(part), "is_alone": len(step.parts) == 1}
-        return read_replacement(reply, repair_prompts.part_tag(part), part, step.job, **form)
+        return read_replacement(reply, repair_prompts.part_tag(part), part, step.job, is_alone=len(step.parts) == 1)
 
     return Outcome(replacements=await off_the_loop(lambda: [read(part) for part in step.parts], reply))
 

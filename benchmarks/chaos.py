@@ -74,7 +74,8 @@ class Provider:
 
 async def play(runs: int) -> list[redraft.Result]:
     """So many runs of their own, and as many again as the rows of a batch."""
-    job, options = {"task": "Run {{ n }}.", "qualities": ["good"]}, {"task_queue": STANDING_QUEUE}
+    # What a batch learns about writing afresh depends on which rows end first, and the kills change that.
+    job, options = {"task": "Run {{ n }}.", "qualities": ["good"], "fresh_after": 0}, {"task_queue": STANDING_QUEUE}
     alone = (redraft.aio.refine(job, variables={"n": n}, **options) for n in range(runs))
     rows = [{"n": n} for n in range(runs, 2 * runs)]
     batch, *results = await asyncio.gather(redraft.aio.batch(job, rows, concurrency=runs // 4 + 1, **options), *alone)

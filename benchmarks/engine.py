@@ -58,6 +58,7 @@ def batch_speed(rows: int, at_once: int) -> float:
     with fresh_home() as home, scripted() as endpoint:
         ensure_temporal()
         job = {"task": f"{TASK} Number {{{{ number }}}}.", "musts": MUSTS, "qualities": QUALITIES, "max_rounds": ROUNDS}
+        job["fresh_after"] = 0  # Like the peer, it edits in every round.
         (home / "job.toml").write_text("".join(f"{key} = {json.dumps(value)}\n" for key, value in job.items()))
         (home / "rows.csv").write_text("\n".join(["number", *map(str, range(rows))]))
         command = ["redraft", "batch", "job.toml", "rows.csv", "--out=out.csv", f"--concurrency={at_once}"]

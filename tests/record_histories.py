@@ -21,7 +21,7 @@ from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import ROOT, eventually, executions_of, history_of, with_client
 from tests.test_race_history import record_race
 
-FOLDER = ROOT / "tests" / "histories" / "format-2"
+FOLDER = ROOT / "tests" / "histories" / "format-3"
 JOB = {"task": "Pitch a weekend in Lisbon.", "musts": ["names a place"], "qualities": ["vivid"], "model": "scripted"}
 HANG = Reply(delay=600)
 LONG = "".join(f"Line {n} of the guide. " for n in range(100))
@@ -29,7 +29,7 @@ LONG = "".join(f"Line {n} of the guide. " for n in range(100))
 
 def play(id, *, writer=(), judge=(), editor=(), person=None, **fields):
     with ScriptedEndpoint(writer=writer, judge=judge, editor=editor) as endpoint, ThreadPoolExecutor() as pool:
-        os.environ["OPENAI_BASE_URL"] = endpoint.url
+        os.environ["OPENAI_BASE_URL"] = os.environ["REDRAFT_ENDPOINT_TINY_URL"] = endpoint.url
         run = pool.submit(redraft.refine, id=id, **JOB | fields)
         if person:
             person(id, endpoint)
@@ -71,11 +71,36 @@ def record_all():
     yield play("reopened", judge=[Reply(status=401), 5], person=reopen)
     yield play("continued_as_new", judge=[2], max_rounds=8)
     yield from record_close_calls()
+    yield from record_repairs()
+
+
+def record_repairs():
+    """With a second try, a comparison of meaning, and a stop in mid-round."""
+    job = {
+        "start": LONG.replace("Line 7 of", "Line 7 off").replace("Line 9 of", "Line 9 off"),
+        "checks": {"forbids": "off"},
+    }
+
+    def mend(request):
+        if "Line 7" in request.draft:
+            return request.draft.replace("off", "not of")
+        return request.draft.replace("off", "of") if "Try 1" in request.text else request.draft
+
+    def stop(id, endpoint):
+        eventually(lambda: len(endpoint.requests) == 3 and redraft.show(id).usage.calls == 2)
+        redraft.stop(id)
+
+    yield play("repaired", editor=mend, **job)
+    yield play("stopped_repair", editor=lambda r: HANG if "Line 9" in r.draft else mend(r), person=stop, **job)
+    os.environ["REDRAFT_ENDPOINT_TINY_SMALL"] = "1"
+    yield play("second_look", judge=[0.7, False, 0.5, 0.99, 0.95], model="tiny:scripted")
+    del os.environ["REDRAFT_ENDPOINT_TINY_SMALL"]
 
 
 def record_close_calls():
     """Runs that would go another way under a slightly different rule."""
     terms = {"contains": ["one", "two", "three", "four"]}
+    yield play("written_afresh", judge=[2], max_rounds=5)
     yield play("cannot_edit", checks=terms, writer=["one", "one two"], editor=["one again"], max_rounds=2)
     yield play("closeness", checks=terms, writer=["one"], editor=["one two three", "one two"], max_rounds=2)
     yield play("failing_tie", checks={"matches": "^Z"}, max_rounds=1)

@@ -161,7 +161,8 @@ def test_a_long_text_can_be_summarised(endpoint, no_patch):
 def test_loss_cannot_build_up_over_rounds(endpoint):
     endpoint.editor = [{"edits": [{"find": "".join(SECTIONS[n : n + 3]), "replace": ""}]} for n in (0, 3)]
     endpoint.editor.append("".join(SECTIONS[6:]))
-    result = redraft.refine(start=MANUAL, checks={"excludes": ["Valve 1\n", "Valve 4\n"]}, max_rounds=2)
+    checks = {"python": lambda draft: 1 - (("Valve 1\n" in draft) + ("Valve 4\n" in draft)) / 2}
+    result = redraft.refine(start=MANUAL, checks=checks, max_rounds=2)
     assert (result.exit, result.draft) == ("max_rounds", "".join(SECTIONS[3:]))
     assert len(endpoint.requests) == 3
 

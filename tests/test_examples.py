@@ -46,6 +46,18 @@ def test_lisbon(run, endpoint):
     assert (scores(result), result["draft"]) == ([5, 6, 8], "Draft 2 by the editor.")
 
 
+def test_style_changes_only_the_sentences_at_fault(run, endpoint):
+    fixes = {"Simply c": "C", "Utilize": "Use", "very ": "", ", and they": ". They", ", so customers": ". Customers"}
+
+    def mend(text):
+        return re.sub("|".join(fixes), lambda found: fixes[found[0]], text)
+
+    endpoint.editor = lambda request: mend(request.draft)
+    page = EXAMPLES / "style" / "backups.md"
+    assert run("style/job.toml", "--from", page)["draft"] == mend(page.read_text("utf-8"))
+    assert len(endpoint.requests) == len(fixes)
+
+
 def test_shorten_needs_no_judge(run, endpoint):
     endpoint.editor = ["Please walk.", "The lift is being repaired, so please use the stairs."]
     assert run("shorten.toml")["draft"] == endpoint.editor[1]

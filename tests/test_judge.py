@@ -49,6 +49,12 @@ def test_an_unsure_answer_is_settled_by_a_second_look(endpoint, judge, first, se
     assert looks(endpoint) == ["first", "second"]
 
 
+def test_a_call_for_quotes_cannot_overrule_a_sure_no(endpoint, judge):
+    endpoint.judge = [0.001, True, 0.001, True]
+    result = judge(start="Lisbon is a city. " * 60, musts=["names a price"], max_rounds=1)
+    assert (result.rounds[0].verdicts[0].met, result.passed) == (False, False)
+
+
 def test_an_answer_that_is_only_quoted_is_no_verdict(endpoint, judge):
     endpoint.judge = [0.7, 'It says "So: Yes" of itself.', "It names none. So: **No**."]
     (verdict,) = judge(musts=["names a city"]).rounds[0].verdicts

@@ -51,7 +51,9 @@ def test_each_role_sees_what_it_should(endpoint):
     redraft.refine(**VIVID, musts=["names places", "has a budget"], checks={"max_words": 80}, model="secret-name")
     writer, _, editor, judge = (request.text for request in endpoint.requests)
     assert all(part in writer for part in ("Pitch Lisbon.", "names places", "has a budget", "vivid", "80 words"))
-    assert editor.partition("Still unmet:")[2].split("\n\n")[0] == "\n- has a budget\n- vivid (graded 3 of 5)"
+    assert editor.partition("Still unmet:")[2].split("\n\n")[0] == (
+        "\n- has a budget: As scripted.\n- vivid (graded 3 of 5): As scripted."
+    )
     assert all(part in judge for part in ("Pitch Lisbon.", "names places", "Draft 1 by the editor."))
     assert not any(part in judge for part in ("by the writer", "Improve it", "secret-name", "graded"))
 

@@ -2,6 +2,7 @@
 
 import asyncio
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,8 +10,9 @@ from redraft.core.checks.results import found_faults
 from redraft.core.checks.running import run_checks
 from redraft.core.dividing import divide
 from redraft.core.faults import Fault
-from redraft.core.job import Checks
+from redraft.core.job import Checks, Job
 from redraft.core.parts import Replacement, replaced
+from redraft.core.replacements import read_replacement
 from redraft.core.sifting import MAX_TRIALS, sift
 
 CHECKS = Checks.parse({"forbids": ["bad", "ugly"], "max_sentence_words": 6, "contains": "keep"})
@@ -81,3 +83,57 @@ def test_a_fault_within_a_field_at_fault_joins_it():
         ("a\\.b", {"n": 1, "m": 2}, ["a\\.b.n: Even.", "Sum to 4."]),
         ("d", None, ["Add it."]),
     ]
+
+
+def fate(draft, reply, *faults, **checks):
+    """What becomes of a reply for the draft's first part: its replacement, "doubt", or the problem."""
+    job = Job.parse({"task": "t", "checks": {"min_chars": 0} | checks})
+    found = [*run_checks(job.checks, draft), found_faults("own", faults, draft)]
+    part = divide(draft, found, [], {}, is_code="draft_file" in checks)[0]
+    made = read_replacement(f"<draft-0>\n{reply}\n</draft-0>", "draft-0", part, job, is_alone=True)
+    return made.problem or ("doubt" if made.is_in_doubt else made.new)
+
+
+@pytest.mark.parametrize(
+    ("draft", "reply", "pattern", "expected"),
+    [
+        ("Utilize two pills, with the pump off.", "Use two pills, with the pump off.", "Utilize", None),
+        ("Utilize two pills, with the pump off.", "Use ten pills, with the pump on.", "Utilize", "doubt"),
+        ("Dogs utilize cats for warmth.", "Cats use dogs for warmth.", "utilize", "doubt"),
+        ("Utilize 5 mg by day and 50 at night.", "Use 50 mg by day and 5 at night.", "Utilize", "it changed a figure"),
+        ("I hope this email finds you well. Pay up.", "", "I hope this email finds you well", None),
+        ("Ring 555 0142 or write to us.", "Write to us.", r"Ring [\d ]+or", None),
+        ("See https://example.com/a for more.", "See for more.", r"https\S+", None),
+        ("Pay up.  \nNow.", "Pay up.", "(?m) +$", None),
+        ("*We utilize it all.*", "*We use it all.*", "utilize", None),
+        ("See [very good](a.md) here.", "See good here.", "very", "it lost [very good](a.md)"),
+    ],
+)
+def test_what_code_makes_of_a_change_of_wording(draft, reply, pattern, expected):
+    assert fate(draft, reply, forbids=pattern) == (reply if expected is None else expected)
+
+
+def test_nothing_is_emptied_unasked():
+    assert fate({"lines": [1, 2, 2]}, "[]", Fault(path="lines", fix="No two alike.")) == "it left out too much"
+    assert fate("charge(card)  # TODO\n", "", forbids="TODO", draft_file="a.py") == "it left out too much"
+    assert fate("import os\n", "", Fault(line=1, fix="`os` imported but unused"), draft_file="a.py") == ""
+
+
+def test_a_line_keeps_its_markup_and_may_become_two():
+    heading = "## Utilize `ssh` with [the guide](a.md)"
+    assert fate(heading, "Use ssh with the guide", Fault(line=1, fix='Say "use", not "utilize".')) == heading.replace(
+        "Utilize", "Use"
+    )
+    assert fate("x = load()", "# note\nx = load()", Fault(line=1, fix="Add a comment.")) == "# note\nx = load()"
+
+
+def test_a_field_is_taken_from_a_reply_that_is_the_whole_record():
+    assert fate({"a": "x", "d": 1}, '{"a": "x", "d": null}', Fault(path="d", fix="Clear it.")) is None
+
+
+def test_the_editor_is_shown_which_word_and_which_sibling():
+    text, record = "It is a robust and simple plan.", {"name": "Ann Lee", "initials": "XX"}
+    (word,) = divide(text, [found_faults("own", [Fault(quote="robust", fix="Cut it.")], text)], [], {}, is_code=False)
+    faults = [Fault(path="initials", fix="Match the name.")]
+    (field,) = divide(record, [found_faults("own", faults, record)], [], {}, is_code=False)
+    assert (word.fixes, "Ann Lee" in field.around) == (['At "robust": Cut it.'], True)

@@ -87,7 +87,7 @@ def test_parts_are_repaired_side_by_side(endpoint):
 )
 def test_a_bad_replacement_goes_and_the_good_one_stays(endpoint, reply, problem):
     endpoint.editor = lambda request: reply if request.draft == LONG else mend(request)
-    result = redraft.refine(start=DOCUMENT, checks=STYLE, max_rounds=3)
+    result = redraft.refine(start=DOCUMENT, checks=STYLE)
     assert (result.exit, result.draft) == ("max_rounds", DOCUMENT.replace("utilize", "use"))
     asked = [request.text for request in endpoint.calls("editor") if request.draft == LONG]
     assert problem in asked[1]
@@ -195,6 +195,19 @@ def test_fewer_quotes_are_a_gain_though_the_score_stands_still(endpoint):
     endpoint.editor = lambda request: request.draft.replace("0 says to utilize", "0 says to use")
     result = redraft.refine(start=numbered(40), qualities=["plain"], max_rounds=1)
     assert (result.best_round, str(result.rounds[1].faults)) == (1, "2 faults found, 1 fixed, 1 left")
+
+
+def test_a_repair_that_is_stuck_gives_way_to_an_edit_of_the_whole(endpoint):
+    text = f"Please utilize the console.{FILLER}"
+    endpoint.editor = lambda request: mend(request) if request.draft == text else request.draft
+    assert redraft.refine(start=text, checks=STYLE).best_round == 3
+
+
+def test_a_resumed_run_repeats_no_request_that_failed(endpoint):
+    endpoint.editor = lambda request: request.draft
+    result = redraft.refine(start=f"Please utilize the console.{FILLER}", checks=STYLE, max_rounds=1)
+    redraft.resume(result.id, max_rounds=1)
+    assert len({request.text for request in endpoint.requests}) == len(endpoint.requests) == 4
 
 
 def test_a_cut_to_length_comes_before_repairs(endpoint):

@@ -10,7 +10,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor
 
 import redraft
-from redraft.core import loop, old_rules, ranking, score, versions
+from redraft.core import choosing, loop, old_rules, ranking, repair, score, versions
 from redraft.core.result import Exit
 from redraft.history.run import RunHistory
 from redraft.workflows import WORKFLOWS
@@ -89,7 +89,6 @@ def backwards_by_closeness(score, checks, missed_must):
     ("module", "rule", "changed", "history"),
     [
         (loop, "MAX_ASKS", 2, "error"),
-        (old_rules, "_cannot_edit", lambda state: False, "cannot_edit"),
         (loop, "rank", backwards_by_closeness, "closeness"),
         (score, "passes", lambda bar, points, missed_must: (points or 0) > bar, "just_below"),
         (score, "MUST_PENALTY", 0.1, "missed_must"),
@@ -101,6 +100,22 @@ async def test_a_changed_rule_is_caught(monkeypatch, format, module, rule, chang
     monkeypatch.setattr(module, rule, changed)
     with pytest.raises((workflow.NondeterminismError, AssertionError)):
         await check_replay(load(format / f"{history}.1.json"))
+
+
+@pytest.mark.parametrize(
+    ("module", "rule", "changed", "history"),
+    [
+        (old_rules, "_cannot_edit", lambda state: False, "format-1/cannot_edit"),
+        (old_rules, "_cannot_edit", lambda state: False, "format-2/cannot_edit"),
+        (choosing, "wants_fresh_draft", lambda state: False, "format-3/written_afresh"),
+        (choosing, "wants_repair", lambda state: False, "format-3/repaired"),
+        (repair, "MAX_TRIES", 1, "format-3/repaired"),
+    ],
+)
+async def test_a_changed_rule_of_one_version_is_caught(monkeypatch, module, rule, changed, history):
+    monkeypatch.setattr(module, rule, changed)
+    with pytest.raises((workflow.NondeterminismError, AssertionError)):
+        await check_replay(load(ROOT / "tests" / "histories" / f"{history}.1.json"))
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ async def test_an_unknown_activity_and_an_unknown_key_are_passed_over(endpoint):
     given = events[0].workflow_execution_started_event_attributes.input.payloads[0]
     given.data = json.dumps(json.loads(given.data) | {"from_the_future": 1}).encode()
     scheduled, completed = HistoryEvent(event_id=900), HistoryEvent(event_id=901)
-    scheduled.activity_task_scheduled_event_attributes.activity_type.name = "redraft.repair"
+    scheduled.activity_task_scheduled_event_attributes.activity_type.name = "redraft.from_the_future"
     completed.activity_task_completed_event_attributes.scheduled_event_id = 900
     history = RunHistory(result.id)
     for event in [*events[:4], scheduled, completed, *events[4:]]:

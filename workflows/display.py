@@ -37,8 +37,8 @@ def step_label(step: Step) -> str:
     role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES.get(step.kind, "editor")
     place = step.seat or step.editor
     parts = [f"round {step.round}", f"{role} {place + 1}" if place else role]
-    if step.places:
-        parts.append(f"part {step.places[0] + 1}" + (f" to {step.places[-1] + 1}" if len(step.places) > 1 else ""))
+    if numbers := step.part_numbers:
+        parts.append(f"part {numbers[0] + 1}" + (f" to {numbers[-1] + 1}" if len(numbers) > 1 else ""))
     if step.first_looks:
         parts.append("second look")
     if step.patch:

@@ -8,6 +8,7 @@ import redraft
 from benchmarks.systems.common import IN_FLIGHT, MODEL, MUSTS, QUALITIES, ROUNDS, TASK, time_runs
 
 JOB = {"task": TASK, "musts": MUSTS, "qualities": QUALITIES, "model": MODEL, "max_rounds": ROUNDS}
+JOB["fresh_after"] = 0  # Like the peers, it edits in every round.
 
 
 def refine(start: str | None) -> str:

@@ -3,7 +3,6 @@
 import re
 
 from redraft.core.attempt import Attempt
-from redraft.core.checks.built_in import WORDING_CHECKS
 from redraft.core.job import Job
 from redraft.core.loss import SLACK
 from redraft.core.payoffs import FIRST_DRAFT, FRESH_DRAFT, Payoff, Payoffs, edit_by
@@ -64,8 +63,6 @@ def wants_repair(state: State) -> bool:
         return False
     if len(placed) < unplaced or any(check.name in LENGTH_LIMITS for check in failed):
         return state.stale % 2 == 1  # A cut to length would throw the repairs away.
-    if failed and all(check.name in WORDING_CHECKS for check in failed) and not unplaced:
-        return True
     tries = len(job.models.editors) + (0 if unplaced or not failed else 1)
     return state.stale % (tries + 1) < tries
 

@@ -1,23 +1,24 @@
 """From a draft's faults to the parts that hold them."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from redraft.core.checks.built_in import WORDING_CHECKS
-from redraft.core.drafts import MAX_BYTES, Draft, as_text, clip, size
+from redraft.core.drafts import Draft, as_text, clip, size
 from redraft.core.faults import Fault
-from redraft.core.parts import Kind, Miss, Part
-from redraft.core.places import Span, enclosing_paths, value_at
+from redraft.core.parts import MAX_ROUND_BYTES, Kind, Miss, Part
+from redraft.core.places import QUOTE_CHARS, Span, enclosing_paths, value_at
 from redraft.core.result import CheckResult
 from redraft.core.sentences import sentence_spans
 
 AROUND_CHARS = 200
 """On each side of a passage."""
 RECORD_CHARS = 1500
-MOST_BYTES = 2 * MAX_BYTES
-"""Of one round's parts, which travel in one payload. The rest wait for the next round."""
+SHOWN_CHARS = 50
+"""Of a quote. A fix may hold no more than its start."""
 GAP = "[the passage]"
 _KINDS: tuple[Kind, ...] = ("wording", "check", "judge", "schema")  # A part is of the last that it has.
 
@@ -35,7 +36,7 @@ def divide(
     found = [_Found(fault, check.name) for check in checks for fault in check.faults]
     found += [_Found(fault, None) for fault in quoted]
     parts: list[Part] = []
-    room = MOST_BYTES
+    room = MAX_ROUND_BYTES
     for part in _passages(draft, found, is_code) if isinstance(draft, str) else _fields(draft, found):
         part.miss = misses.get(part.key, Miss())
         part.around = _around(draft, part, is_code)
@@ -93,16 +94,32 @@ def _fields(record: Draft, found: Sequence[_Found]) -> Iterator[Part]:
 
 
 def _part(members: Sequence[_Found], old: Draft, *, span: Span | None = None, path: str | None = None) -> Part:
-    quotes = (fault.quote for fault, _ in members if fault.quote and 2 * len(fault.quote) < min(len(as_text(old)), 120))
+    quotes = [_words_at_fault(one, old) for one in members]
+    fixes = (_pointed(fault.fix, quote) for (fault, _), quote in zip(members, quotes, strict=True))
     return Part(
         span=span,
         path=path,
         old=old,
         kind=max((_kind_of(check) for _, check in members), key=_KINDS.index),
         is_long=any(check == "max_sentence_words" for _, check in members),
-        fixes=list(dict.fromkeys(fault.fix for fault, _ in members)),
-        quotes=list(dict.fromkeys(quotes)),
+        fixes=list(dict.fromkeys(fixes)),
+        quotes=list(dict.fromkeys(filter(None, quotes))),
     )
+
+
+def _words_at_fault(found: _Found, old: Draft) -> str:
+    """Nothing where the quote only says which sentence or line is meant."""
+    quote = found.fault.quote or ""
+    if found.check in ("excludes", "forbids"):
+        return quote
+    is_a_few_words = 2 * len(quote) < min(len(as_text(old)), QUOTE_CHARS)
+    return quote if is_a_few_words and found.check not in (None, "max_sentence_words") else ""
+
+
+def _pointed(fix: str, quote: str) -> str:
+    """An order such as "Remove this word" must say which."""
+    words = " ".join(quote.split())
+    return fix if words[:SHOWN_CHARS].lower() in fix.lower() else f'At "{words}": {fix}'
 
 
 def _around(draft: Draft, part: Part, is_code: bool) -> str:
@@ -111,10 +128,10 @@ def _around(draft: Draft, part: Part, is_code: bool) -> str:
         start, end = part.span
         neighbours = draft[max(0, start - AROUND_CHARS) : start] + GAP + draft[end : end + AROUND_CHARS]
         return neighbours if part.needs_task or is_code else ""
-    depends_on_siblings = not isinstance(part.old, str) or (part.needs_task and part.miss.tries > 2)
-    if not depends_on_siblings:
-        return ""
     holder = draft
     with suppress(IndexError):  # A field at the top has no other.
         holder = value_at(draft, enclosing_paths(part.path or "")[-2])
-    return clip(as_text(holder), RECORD_CHARS)
+    words = set(re.findall(r"\w+", " ".join(part.fixes)))
+    names_a_sibling = isinstance(holder, dict) and any(key in words and holder[key] is not part.old for key in holder)
+    depends_on_siblings = not isinstance(part.old, str) or names_a_sibling or part.miss.tries > 1
+    return clip(as_text(holder), RECORD_CHARS) if depends_on_siblings and part.needs_task else ""

@@ -82,7 +82,8 @@ def drafting_step(state: State, attempt: Attempt) -> Step | None:
         return _step(state, attempt, kind="write", brief=Brief(notes=state.notes))
     if attempt.repair:
         known = {"draft": state.best.draft, "checks": state.best.checks, "quoted": state.best.quoted}
-        return _step(state, attempt, kind="divide", misses=state.part_misses, brief=Brief(notes=state.notes), **known)
+        known["part_misses"] = state.part_misses
+        return _step(state, attempt, kind="divide", brief=Brief(notes=state.notes), **known)
     brief = _brief(state, state.best, attempt)
     if attempt.action == "write":
         return _step(state, attempt, kind="write", brief=brief)

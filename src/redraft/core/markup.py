@@ -13,13 +13,19 @@ _MARKUP = re.compile(
     | https?://\S*[\w/] | \{+[^{}]+\}+ | </?[A-Za-z][^<>]*> | %(?:\(\w+\))?[sd]\b  # To be kept as they are.""",
     re.VERBOSE,
 )
+_LEAD = re.compile(r"(?:#{1,6}|[-*+>]|\d+[.)]) +")
+_LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
+_TAG = re.compile(r"</?([A-Za-z][\w-]*)>")
 
 
 def with_markup(new: str, part: Part) -> str:
     """Put markup back around words that lost it. Raises `UnusableReplyError` if that cannot be done."""
     for markup in _MARKUP.finditer(part.old):
+        # A link whose words are at fault must still be a link.
         is_at_fault = any(quote in markup[0] or markup[0] in quote for quote in part.quotes)
-        if markup[0] in new or is_at_fault:
+        is_at_fault &= not markup["link"] or "](" in new or not any(quote in markup["link"] for quote in part.quotes)
+        still_wraps = markup["stars"] and new.count(markup["stars"]) >= part.old.count(markup["stars"])
+        if markup[0] in new or is_at_fault or still_wraps:
             continue
         words = markup["link"] or markup["code"] or markup["emphasis"]
         places = list(re.finditer(rf"(?<!\w)([*_`]*){re.escape(words)}\1(?!\w)", new)) if words else []
@@ -27,4 +33,13 @@ def with_markup(new: str, part: Part) -> str:
             raise UnusableReplyError(f"it lost {clip(markup[0], 60)}")
         start, end = places[0].span()
         new = new[:start] + markup[0] + new[end:]
-    return new
+    lead = _LEAD.match(part.old.lstrip())
+    return lead[0] + new if lead and not _LEAD.match(new) else new
+
+
+def new_markup(new: str, old: str) -> str:
+    """A list or a tag that the old text lacks, if there is one."""
+    if len(_LIST_ITEM.findall(new)) > len(_LIST_ITEM.findall(old)):
+        return "a list"
+    tags = set(_TAG.findall(new)) - set(_TAG.findall(old))
+    return f"the tag <{min(tags)}>" if tags else ""

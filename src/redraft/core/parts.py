@@ -7,9 +7,12 @@ from typing import Literal, Self
 
 from pydantic import Field
 
-from redraft.core.drafts import Draft, digest
+from redraft.core.drafts import MAX_BYTES, Draft, digest
 from redraft.core.places import Span, set_value_at
 from redraft.core.schema import Record
+
+MAX_ROUND_BYTES = 2 * MAX_BYTES
+"""Of a round's parts, and of its replacements, since each travel in one payload."""
 
 Kind = Literal["wording", "check", "schema", "judge"]
 """What found fault with a part: only checks on wording, another check, the draft's schema, or the judge."""
@@ -42,6 +45,11 @@ class Part(Record):
     def key(self) -> str:
         """The same from round to round, wherever other repairs move the part."""
         return digest([self.path, self.old, self.fixes])
+
+    @property
+    def is_json(self) -> bool:
+        """Whether it is shown, and answered, as JSON."""
+        return self.path is not None and (self.kind == "schema" or not isinstance(self.old, str))
 
     def after_miss(self, problem: str) -> Self:
         return self.model_copy(update={"miss": Miss(tries=self.miss.tries + 1, problem=problem)})

@@ -3,9 +3,9 @@
 from collections import Counter, deque
 from typing import Any
 
-from redraft.core.drafts import MAX_BYTES, size
+from redraft.core.drafts import size
 from redraft.core.job import Job
-from redraft.core.parts import Miss, Part, Replacement
+from redraft.core.parts import MAX_ROUND_BYTES, Miss, Part, Replacement
 from redraft.core.steps import Outcome, Step
 
 MAX_TRIES = 2
@@ -41,7 +41,7 @@ class Repair:
     @property
     def replacements(self) -> list[Replacement]:
         """Those that may stay, in the order of the draft."""
-        return [self._made[place] for place in self._staying]
+        return [self._made[number] for number in self._staying]
 
     @property
     def problem(self) -> str:
@@ -56,62 +56,62 @@ class Repair:
                 self._take_parts(outcome.parts)
             case "repair":
                 self._unanswered -= 1
-                for place, replacement in zip(step.places, _replacements(step, outcome), strict=True):
-                    self._take_replacement(place, replacement)
+                for number, replacement in zip(step.part_numbers, _replacements(step, outcome), strict=True):
+                    self._take_replacement(number, replacement)
             case "compare":
                 self._unanswered -= 1
                 self._take_comparison(step, outcome)
-            case _:
+            case "merge":
                 staying = self._staying
-                for number, problem in outcome.refused.items():
-                    self._made[staying[number]].problem = problem
+                for index, problem in outcome.refused.items():
+                    self._made[staying[index]].problem = problem
 
     def misses(self, *, is_kept: bool) -> dict[str, Miss]:
         """What the next repair should know of this one's parts."""
         misses = {part.key: part.miss for part in self._parts if part.miss.tries}
-        for place, made in self._made.items():
+        for number, made in self._made.items():
             if made.problem or not is_kept:
-                part = self._parts[place]
+                part = self._parts[number]
                 misses[part.key] = part.after_miss(made.problem or "the draft was no better").miss
         return misses
 
     @property
     def _staying(self) -> list[int]:
-        return sorted(place for place, made in self._made.items() if made.stays)
+        return sorted(number for number, made in self._made.items() if made.stays)
 
     def _take_parts(self, groups: list[list[Part]]) -> None:
         self.is_divided = True
         for group in groups:
-            places = list(range(len(self._parts), len(self._parts) + len(group)))
+            numbers = list(range(len(self._parts), len(self._parts) + len(group)))
             self._parts += group
-            self._calls.append(self._call("repair", places))
+            self._calls.append(self._call("repair", numbers))
 
-    def _take_replacement(self, place: int, replacement: Replacement) -> None:
+    def _take_replacement(self, number: int, replacement: Replacement) -> None:
         self._made_bytes += size(replacement.new) if replacement.stays else 0
-        if replacement.stays and self._made_bytes > 2 * MAX_BYTES:  # They travel in one payload.
+        if replacement.stays and self._made_bytes > MAX_ROUND_BYTES:
             replacement = Replacement(problem="it was too long")
-        self._made[place] = replacement
+        self._made[number] = replacement
         if replacement.is_in_doubt:  # Asked first, so that a round that is cut short has more to keep.
-            self._calls.appendleft(self._call("compare", [place]) | {"replacements": [replacement]})
-        elif replacement.problem and self._tries[place] < MAX_TRIES and self._made_bytes <= 2 * MAX_BYTES:
-            self._parts[place] = self._parts[place].after_miss(replacement.problem)
-            self._calls.append(self._call("repair", [place]))
+            self._calls.appendleft(self._call("compare", [number]) | {"replacements": [replacement]})
+        elif replacement.problem and self._tries[number] < MAX_TRIES and self._made_bytes <= MAX_ROUND_BYTES:
+            self._parts[number] = self._parts[number].after_miss(replacement.problem)
+            self._calls.append(self._call("repair", [number]))
 
     def _take_comparison(self, step: Step, outcome: Outcome) -> None:
-        (place,) = step.places
+        (number,) = step.part_numbers
         if outcome.replacements:
-            self._take_replacement(place, outcome.replacements[0])
+            self._take_replacement(number, outcome.replacements[0])
         elif step.failures + 1 < MAX_COMPARISONS:
             again = {"replacements": step.replacements, "failures": step.failures + 1, "problem": outcome.problem}
-            self._calls.appendleft(self._call("compare", [place]) | again)
+            self._calls.appendleft(self._call("compare", [number]) | again)
         else:
-            self._made[place] = Replacement(problem="its meaning could not be checked")
+            self._made[number] = Replacement(problem="its meaning could not be checked")
 
-    def _call(self, kind: str, places: list[int]) -> Fields:
+    def _call(self, kind: str, numbers: list[int]) -> Fields:
         self._unanswered += 1
-        self._tries.update(places if kind == "repair" else ())
-        parts = [self._parts[place] for place in places]
-        return {"kind": kind, "places": places, "parts": parts, "editor": editor_for(parts[0], self._job)}
+        self._tries.update(numbers if kind == "repair" else ())
+        parts = [self._parts[number] for number in numbers]
+        return {"kind": kind, "part_numbers": numbers, "parts": parts, "editor": editor_for(parts[0], self._job)}
 
 
 def _replacements(step: Step, outcome: Outcome) -> list[Replacement]:

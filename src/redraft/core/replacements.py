@@ -11,43 +11,40 @@ from redraft.core.drafts import Draft, parse_json
 from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Checks, Job
 from redraft.core.loss import SLACK
-from redraft.core.markup import with_markup
+from redraft.core.markup import new_markup, with_markup
 from redraft.core.parts import Part, Replacement
-from redraft.core.places import value_at
+from redraft.core.places import enclosing_paths, value_at
 from redraft.core.replies import read_json, read_tagged, read_text, without_made_up_tags
 from redraft.core.sifting import own_problem
 from redraft.core.untagged import is_source
 
-_LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
-_TAG = re.compile(r"</?([A-Za-z][\w-]*)>")
 
-
-def read_replacement(reply: str, tag: str, part: Part, job: Job, *, is_json: bool, is_alone: bool) -> Replacement:
+def read_replacement(reply: str, tag: str, part: Part, job: Job, *, is_alone: bool) -> Replacement:
     """`is_alone`: the reply is for this part only, so it may do without tags."""
     is_code = part.span is not None and is_source(job.checks.draft_file)
     try:
         text = _text_for(reply, tag, part, job, is_alone)
-        new = _as_value(text, part) if is_json else _as_code(text, part.old) if is_code else _as_prose(text, part.old)
-        if part.kind == "wording" and not is_code and not is_json:
-            new = with_markup(new, part)
-        if problem := _problem(part, new, job, is_code):
-            raise UnusableReplyError(problem)
+        new = _as_value(text, part) if part.is_json else _as_text(text, part, is_code)
     except UnusableReplyError as error:
         return Replacement(problem=str(error))
-    is_in_doubt = _has_meaning_to_keep(part, new, is_code) and not meaning.surely_holds(part, new)
+    is_prose = _has_meaning_to_keep(part, is_code)
+    if problem := _problem(part, new, job) or (meaning.lost_meaning(part, new) if is_prose else ""):
+        return Replacement(problem=problem)
+    is_in_doubt = is_prose and not meaning.surely_holds(part, new)
     return Replacement(span=part.span, path=part.path, new=new, is_in_doubt=is_in_doubt)
 
 
 def _text_for(reply: str, tag: str, part: Part, job: Job, is_alone: bool) -> str:
-    if not is_alone and f"<{tag}>" not in reply:
+    is_tagged = f"<{tag}>" in reply
+    if not is_alone and not is_tagged:
         raise UnusableReplyError("the reply left it out")
     shown = part.old if isinstance(part.old, str) else ""
     if re.search(rf"<{tag}>\s*</{tag}>", reply) and not read_tagged(reply, tag, shown):
         return ""
     reply = without_made_up_tags(reply, tag, " ".join([shown, *part.fixes]))
-    is_one_paragraph = part.kind == "wording" or (part.path and shown and part.kind == "check" and "\n" not in shown)
-    if is_one_paragraph and f"<{tag}>" not in reply:  # A second is then a remark.
-        reply = reply.strip().partition("\n\n")[0]
+    is_short_field = part.path and not part.is_json and len(shown) <= SLACK
+    if (part.kind == "wording" or is_short_field) and not is_tagged and "\n\n" not in shown:
+        reply = reply.strip().partition("\n\n")[0]  # A second paragraph is a remark.
     return read_text(reply, tag, shown=shown, file=job.checks.draft_file if part.span else "")
 
 
@@ -56,45 +53,48 @@ def _as_value(text: str, part: Part) -> Draft:
         value = read_json(text)
     except UnusableReplyError:
         return text.strip()  # A string without its quotes. The checks will say whether one belongs there.
-    if isinstance(value, dict) and not isinstance(part.old, dict):
-        with suppress(KeyError):  # It may answer with the whole record.
-            return field if (field := value_at(value, part.path or "")) is not None else value
+    path = part.path or ""
+    if isinstance(value, dict) and enclosing_paths(path)[0] in value:
+        with suppress(KeyError):  # It answered with the whole record.
+            return value_at(value, path)
     return value
 
 
-def _as_code(text: str, old: str) -> str:
+def _as_text(text: str, part: Part, is_code: bool) -> str:
+    fitted = _indented(text, part.old) if is_code else _fitted(text, part)
+    return text if fitted == part.old else fitted  # Then the white space was at fault.
+
+
+def _indented(code: str, old: str) -> str:
     """A model often drops the indentation."""
     indent = old[: len(old) - len(old.lstrip(" \t"))]
-    text = text.rstrip("\r\n")
-    return text if text[:1].isspace() else textwrap.indent(text, indent)
+    code = code.rstrip("\r\n")
+    return code if code[:1].isspace() else textwrap.indent(code, indent)
 
 
-def _as_prose(text: str, old: str) -> str:
-    """A passage that was on one line stays so, since it may be a cell or an item."""
-    if len(_LIST_ITEM.findall(text)) > len(_LIST_ITEM.findall(old)):
-        raise UnusableReplyError("it made a list")
-    text = text.strip()
+def _fitted(text: str, part: Part) -> str:
+    """Prose with the markup of its part, and the white space around it."""
+    old, text = part.old, text.strip()
     if text.startswith('"') and not old.startswith('"'):
         with suppress(ValueError):
             text = str(parse_json(text))
-    if "\n" not in old:
+    if part.kind == "wording" and (markup := new_markup(text, old)):
+        raise UnusableReplyError(f"it added {markup}")
+    if part.kind == "wording" and "\n" not in old:  # It may be a cell or an item.
         text = " ".join(line.strip() for line in text.splitlines() if line.strip())
+    # Another order may have been about the markup, which shows once keeping it has failed.
+    if text and (part.kind == "wording" or not (part.miss.tries or meaning.orders_less(part))):
+        text = with_markup(text, part)
     before, after = old[: len(old) - len(old.lstrip())], old[len(old.rstrip()) :]
     return text and before + text + after
 
 
-def _problem(part: Part, new: Draft, job: Job, is_code: bool) -> str:
+def _problem(part: Part, new: Draft, job: Job) -> str:
     if new == part.old and type(new) is type(part.old):
         return "nothing changed"
-    if not (isinstance(new, str) and isinstance(part.old, str)):
-        return ""
     if problem := meaning.damage(part, new):
         return problem
-    if part.kind == "wording" and (tags := set(_TAG.findall(new)) - set(_TAG.findall(part.old))):
-        return f"it added the tag <{min(tags)}>"
-    if part.kind == "wording" and (problem := _by_wording_checks(part.old, new, job.checks)):
-        return problem
-    return meaning.lost_meaning(part, new) if _has_meaning_to_keep(part, new, is_code) else ""
+    return _by_wording_checks(part.old, new, job.checks) if part.kind == "wording" else ""
 
 
 def _by_wording_checks(old: str, new: str, checks: Checks) -> str:
@@ -105,8 +105,8 @@ def _by_wording_checks(old: str, new: str, checks: Checks) -> str:
     return "" if depends_on_neighbours else own_problem(before, after)
 
 
-def _has_meaning_to_keep(part: Part, new: Draft, is_code: bool) -> bool:
+def _has_meaning_to_keep(part: Part, is_code: bool) -> bool:
     """The checks hold code and short fields to their purpose, and the judge reads its own passages again."""
-    if is_code or part.kind in ("judge", "schema") or not (isinstance(part.old, str) and isinstance(new, str)):
+    if is_code or part.kind == "judge" or part.is_json:
         return False
     return part.span is not None or part.kind == "wording" or len(part.old) > SLACK

@@ -16,7 +16,7 @@ MAX_TRIALS = 24
 """Runs of the checks in one round. One is enough unless a replacement breaks something far from itself."""
 ELSEWHERE = -1
 
-Faults = Counter[tuple[str, str]]
+FaultCounts = Counter[tuple[str, str]]
 """How many there are of each check and fix."""
 
 
@@ -25,7 +25,7 @@ class Sifted:
     draft: Draft
     checks: list[CheckResult]
     problems: dict[int, str]
-    """Why each refused replacement was, by its place among those given."""
+    """Why each refused replacement was, by its index among those given."""
 
 
 async def sift(
@@ -41,23 +41,23 @@ async def sift(
         if not groups:
             break
         group = groups.pop()
-        places = sorted(kept + group)
-        tried = [replacements[place] for place in places]
+        indexes = sorted(kept + group)
+        tried = [replacements[index] for index in indexes]
         trial, spans = replaced(draft, tried)
         fits = _fits(trial)
         results = await check(trial) if fits else []
         problems = _problems(checks, results, tried, spans) if fits else {ELSEWHERE: "it was too long"}
-        own = {places[n]: problem for n, problem in problems.items() if n != ELSEWHERE and places[n] not in kept}
+        own = {indexes[n]: problem for n, problem in problems.items() if n != ELSEWHERE and indexes[n] not in kept}
         if not problems:
-            sifted.draft, sifted.checks, kept = trial, results, places
+            sifted.draft, sifted.checks, kept = trial, results, indexes
         elif own:
             sifted.problems |= own
-            groups += filter(None, [[place for place in group if place not in own]])
+            groups += filter(None, [[index for index in group if index not in own]])
         elif len(group) == 1:
             sifted.problems[group[0]] = next(iter(problems.values()))
         else:
             groups += [group[len(group) // 2 :], group[: len(group) // 2]]
-    sifted.problems |= {place: "the checks failed with it and others" for group in groups for place in group}
+    sifted.problems |= {index: "the checks failed with it and others" for group in groups for index in group}
     return sifted
 
 
@@ -70,7 +70,7 @@ def own_problem(before: Sequence[CheckResult], after: Sequence[CheckResult]) -> 
 def _problems(
     before: Sequence[CheckResult], after: Sequence[CheckResult], tried: Sequence[Replacement], spans: Sequence[Span]
 ) -> dict[int, str]:
-    """What is wrong with a trial: by the place in `tried` of the replacement to blame, or `ELSEWHERE`."""
+    """What is wrong with a trial: by the index in `tried` of the replacement to blame, or `ELSEWHERE`."""
     paths = {replacement.path: n for n, replacement in enumerate(tried) if replacement.path}
     old = _by_owner(before, paths, [replacement.span for replacement in tried if replacement.span])
     new = _by_owner(after, paths, spans)
@@ -90,7 +90,7 @@ def _problems(
     return {owner: problem for owner, problem in problems.items() if problem}
 
 
-def _compared(old: Faults, new: Faults, fixes: dict[tuple[str, str], str]) -> str:
+def _compared(old: FaultCounts, new: FaultCounts, fixes: dict[tuple[str, str], str]) -> str:
     """A part that only the judge found fault with has none here, and need only stay so."""
     if brought := [kind for kind in +new if kind not in old]:
         return _brought(fixes[brought[0]])
@@ -106,7 +106,7 @@ def _worse_as_a_whole(before: Sequence[CheckResult], after: Sequence[CheckResult
     return next((new for old, new in pairs if new.closeness < old.closeness and not new.fault_count), None)
 
 
-def _by_owner(checks: Sequence[CheckResult], paths: dict[str, int], spans: Sequence[Span]) -> dict[int, Faults]:
+def _by_owner(checks: Sequence[CheckResult], paths: dict[str, int], spans: Sequence[Span]) -> dict[int, FaultCounts]:
     def owner(fault: Fault) -> int:
         if fault.path:
             return next((paths[path] for path in enclosing_paths(fault.path) if path in paths), ELSEWHERE)
@@ -117,7 +117,7 @@ def _by_owner(checks: Sequence[CheckResult], paths: dict[str, int], spans: Seque
         touches = last >= 0 and (start < spans[last][1] or start == spans[last][0])
         return last if touches else ELSEWHERE
 
-    faults: dict[int, Faults] = defaultdict(Counter)
+    faults: dict[int, FaultCounts] = defaultdict(Counter)
     for check in checks:
         for fault in check.faults:
             faults[owner(fault)][_kind(check, fault)] += 1

@@ -65,9 +65,9 @@ class Step(Record):
     checks: list[CheckResult] = Field(default_factory=list)
     """What the checks found in the draft that is to be divided, or to be merged with replacements."""
     quoted: list[Fault] = Field(default_factory=list)
-    misses: dict[str, Miss] = Field(default_factory=dict)
+    part_misses: dict[str, Miss] = Field(default_factory=dict)
     parts: list[Part] = Field(default_factory=list)
-    places: list[int] = Field(default_factory=list)
+    part_numbers: list[int] = Field(default_factory=list)
     """Of these parts, among all those of the round."""
     replacements: list[Replacement] = Field(default_factory=list)
 
@@ -119,7 +119,7 @@ class Outcome(Record):
     """In groups, one for each call."""
     replacements: list[Replacement] = Field(default_factory=list)
     refused: dict[int, str] = Field(default_factory=dict)
-    """Why the checks refused a replacement, by its place in the step."""
+    """Why the checks refused a replacement, by its index in the step."""
     number: float | None = None
     """A function judge's score."""
     usage: Usage = Field(default_factory=Usage)

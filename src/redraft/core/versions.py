@@ -10,6 +10,6 @@ FIRST = 1
 FILLS_VARIABLES = 2
 """A job from a plain Temporal client has its `variables` filled in, and a waiting run's memo follows its bar."""
 CHOOSES_BY_PAYOFF = 3
-"""A missed must never passes, editing or writing afresh is chosen by what pays, and no request is repeated."""
+"""A missed must never passes, faults with a place are repaired by part, and the next step is chosen by what pays."""
 
 CURRENT = CHOOSES_BY_PAYOFF

@@ -14,6 +14,7 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Job, Limits
 from redraft.core.names import MEMO
 from redraft.core.payoffs import Payoffs
+from redraft.core.repair import Repair
 from redraft.core.result import Action, Exit, Result, Round
 from redraft.core.state import State
 from redraft.core.steering import Steering
@@ -149,6 +150,9 @@ class RunHistory(History):
         state.notes = self._notes
         state.has_given_draft = any(attempt.action == "given" for attempt in drafts)
         state.editor = self._next_editor()
+        for round in rounds:
+            if (attempt := self._attempts.get((round.round, round.candidate))) and attempt.repair:
+                state.part_misses = attempt.repair.misses(is_kept=round.kept)
         for attempt in drafts:
             state.remember(attempt)
         return state
@@ -182,12 +186,16 @@ class RunHistory(History):
         if step.kind in ("write", "edit", "divide"):
             action: Action = "write" if step.kind == "write" else "edit"
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, action=action)
+            self._attempts[key].repair = Repair(step.job) if step.kind == "divide" else None
             self._notes = step.brief.notes
         elif step.kind == "evaluate" and (key not in self._attempts or self._attempts[key].draft != step.draft):
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, draft=step.draft)
 
     def _complete(self, step: Step, outcome: Outcome) -> None:
-        self._attempts[step.round, step.candidate].take(step, outcome)
+        attempt = self._attempts[step.round, step.candidate]
+        attempt.take(step, outcome)
+        if attempt.repair:
+            attempt.repair.take(step, outcome)
         self._spend[step.round] += outcome.usage
         self.usage += outcome.usage
 
@@ -205,5 +213,5 @@ class RunHistory(History):
 
 
 def _to_carry_on(attempt: Attempt | None) -> Attempt | None:
-    cleared = {"failures": 0, "problem": "", "cut_off": False, "forgives_musts": False}
+    cleared = {"failures": 0, "problem": "", "cut_off": False, "forgives_musts": False, "repair": None}
     return attempt and attempt.model_copy(update=cleared)

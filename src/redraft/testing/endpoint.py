@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
-from redraft.activities.judge_prompts import EVIDENCE_FIRST
 from redraft.core.tags import enclosed
 from redraft.core.untagged import without_fence
 
@@ -76,7 +75,7 @@ class Request:
     @property
     def is_second_look(self) -> bool:
         """Whether a small judge is asked for a sentence, and then Yes or No."""
-        return EVIDENCE_FIRST in self.text
+        return 'end with "So: Yes"' in self.text
 
     @property
     def role(self) -> str:
