@@ -43,7 +43,8 @@ async def ask_model(step: Step, kit: Toolkit) -> Vote:
 async def _ask_small_model(step: Step, kit: Toolkit, route: Route, draft: Draft, criterion: Criterion) -> Vote:
     """One call on one criterion: the first look, or the second if the first did not settle it."""
     needs_changes = judge_prompts.small_judge_needs_changes(step.job.start, draft)
-    changes, key = await _changes(step, draft) if needs_changes else "", criterion.key
+    changes = await _changes(step, draft) if needs_changes else ""
+    key = criterion.key
     # A model's probabilities are the same each time, so a panel gains nothing by reading them twice.
     if key not in step.first_looks and not step.is_repeated_seat and kit.caller.may_give_probabilities(route):
         prompt = judge_prompts.first_look(step, draft, criterion, changes)

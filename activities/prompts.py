@@ -82,8 +82,12 @@ def _situation(step: Step) -> str:
         brief.approach,
         bullets("A person asks, and this comes first", brief.notes),
         labelled("Your last reply could not be used", step.problem),
-        f"This is take {step.candidate + 1}: try a less obvious way." if step.candidate else "",
+        another_take(step),
     )
+
+
+def another_take(step: Step) -> str:
+    return f"This is take {step.candidate + 1}: try a less obvious way." if step.candidate else ""
 
 
 def _how_to_reply(step: Step) -> str:

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from redraft.activities.prompts import asked_again, between, bullets, labelled, paragraphs, sampling
+from redraft.activities.prompts import another_take, asked_again, between, bullets, labelled, paragraphs, sampling
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import as_text
-from redraft.core.parts import Part
+from redraft.core.parts import Miss, Part
 from redraft.core.replies import object_schema
 from redraft.core.steps import Step
 from redraft.core.tags import enclosed, tag_for, tagged
@@ -107,7 +107,7 @@ def _surroundings(parts: Sequence[Part]) -> list[str]:
 
 
 def _order(part: Part, step: Step, *, in_tags: bool) -> str:
-    tag, tries, candidate = part_tag(part), part.miss.tries, step.candidate
+    tag, tries = part_tag(part), part.miss.tries
     shown = as_text([part.old])[1:-1] if part.is_json else part.old
     lines = [
         f"Around the passage, only to read:\n{tagged(part.around, 'around')}" if part.span and part.around else "",
@@ -115,10 +115,13 @@ def _order(part: Part, step: Step, *, in_tags: bool) -> str:
         enclosed(shown, tag),
         " ".join(fix if fix.endswith((".", "!", "?")) else f"{fix}." for fix in part.fixes),
         f"No sentence may have over {step.job.checks.max_sentence_words} words." if part.is_long and tries else "",
-        f"Try {tries} failed: {part.miss.problem.rstrip('.')}. {APPROACHES[(tries - 1) % len(APPROACHES)]}"
-        if tries
-        else "",
-        f"This is take {candidate + 1}: try a less obvious way." if candidate else "",
+        _after(part.miss) if tries else "",
+        another_take(step),
         between(tag, "new value, as JSON," if part.is_json else "new text") if in_tags else "",
     ]
     return "\n".join(line for line in lines if line)
+
+
+def _after(miss: Miss) -> str:
+    """So that no request is the same as the one that failed."""
+    return f"Try {miss.tries} failed: {miss.problem.rstrip('.')}. {APPROACHES[(miss.tries - 1) % len(APPROACHES)]}"

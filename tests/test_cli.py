@@ -148,7 +148,7 @@ def test_demo_uses_the_configured_model(cli, endpoint):
     )
     ran = cli("demo")
     assert "3 faults found, 3 fixed, 0 left" in ran.stderr and "cleared_bar" in ran.stderr
-    assert ("Please use the box" in ran.stdout, endpoint.requests[0].model) == (True, "scripted")
+    assert ("You can use the box" in ran.stdout, endpoint.requests[0].model) == (True, "scripted")
 
 
 def test_completion_and_ui(cli):

@@ -17,6 +17,7 @@ from redraft.core.sifting import MAX_TRIALS, sift
 
 CHECKS = Checks.parse({"forbids": ["bad", "ugly"], "max_sentence_words": 6, "contains": "keep"})
 PIECES = ["bad ", "ugly ", "good ", "keep ", "Fine ", ". ", "\n", "\r\n\r\n", "- ", "```\n", "😀 ", "| "]
+LONG = "the words and the pictures that they know best."
 texts = st.lists(st.sampled_from(PIECES), max_size=40).map("".join)
 
 
@@ -105,6 +106,9 @@ def fate(draft, reply, *faults, **checks):
         ("Ring 555 0142 or write to us.", "Write to us.", r"Ring [\d ]+or", None),
         ("See https://example.com/a for more.", "See for more.", r"https\S+", None),
         ("Pay up.  \nNow.", "Pay up.", "(?m) +$", None),
+        ('We utilize it all."', "We use it all.", "utilize", 'We use it all."'),
+        ("**Tea**: Utilize Tea.", "Use Tea.", "Utilize", "it lost **Tea**"),
+        (f"Utilize {LONG}", f"Use {LONG} This prevents confusion.", "Utilize", 'it added "This prevents confusion."'),
         ("*We utilize it all.*", "*We use it all.*", "utilize", None),
         ("See [very good](a.md) here.", "See good here.", "very", "it lost [very good](a.md)"),
     ],
@@ -124,7 +128,7 @@ def test_a_line_keeps_its_markup_and_may_become_two():
     assert fate(heading, "Use ssh with the guide", Fault(line=1, fix='Say "use", not "utilize".')) == heading.replace(
         "Utilize", "Use"
     )
-    assert fate("x = load()", "# note\nx = load()", Fault(line=1, fix="Add a comment.")) == "# note\nx = load()"
+    assert fate("x = load()", "# note\nx = load()", Fault(line=1, fix="Add a note.")) == "# note\nx = load()"
 
 
 def test_a_field_is_taken_from_a_reply_that_is_the_whole_record():

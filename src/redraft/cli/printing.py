@@ -31,7 +31,7 @@ def print_round(round: "Round") -> None:
         say(f"  {round.faults}")
     for unmet in round.unmet[:SHOWN_UNMET]:
         lines = unmet.splitlines()  # Of a command's output, the last line says the most.
-        say(f"  unmet: {clip(' '.join(dict.fromkeys([lines[0], lines[-1]])), 160)}")
+        say(f"  unmet: {clip(' '.join(dict.fromkeys([lines[0], lines[-1]])), 200)}")
     if len(round.unmet) > SHOWN_UNMET:
         say(f"  and {len(round.unmet) - SHOWN_UNMET} more")
     met = [verdict for verdict in round.verdicts if verdict.met and verdict.probability is not None]

@@ -159,20 +159,24 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
 
     top = max(evaluated, key=lambda a: _rank(a, _summary(job, a)), default=attempts[0])
     summary = _summary(job, top)
-    top_rank = _rank(top, summary)
-    to_beat = _rank(best, state.rounds[best.round]) if best else NO_DRAFT
-    is_tie = top_rank == to_beat
-    gain_in_quotes = len(best.quoted) - len(top.quoted) if best and top.repair and is_tie else None
-    is_better = top_rank > to_beat or (gain_in_quotes or 0) > 0
-    # A tie goes to the later draft when both fail checks, so that a plain step keeps moving; when it repaired what the
-    # judge had quoted; and when a person asked for it. What a person asked for is also kept whenever it passes.
-    wins_tie = is_tie and (top.fails_a_check or gain_in_quotes == 0 or top.asked)
-    summary.kept = is_better or wins_tie or (top.asked and top.passes(job))
+    is_better, wins_tie = _beside_the_best(state, top, summary)
+    summary.kept = is_better or wins_tie or (top.asked and top.passes(job))  # A person's wish needs only to pass.
     _learn(state, top, is_better=is_better, is_kept=summary.kept)
     state.rounds.append(summary)
     state.remember(top)
     if summary.kept:
         state.best = top
+
+
+def _beside_the_best(state: State, top: Attempt, summary: Round) -> tuple[bool, bool]:
+    """Whether the round's draft is the better, and whether it wins a tie."""
+    best = state.best
+    own, to_beat = _rank(top, summary), _rank(best, state.rounds[best.round]) if best else NO_DRAFT
+    if best is None or own != to_beat:
+        return own > to_beat, False
+    if top.repair and not top.fails_a_check:  # The score may stand still while the judge's faults go.
+        return len(top.quoted) < len(best.quoted), len(top.quoted) == len(best.quoted)
+    return False, top.fails_a_check or top.asked  # With failing checks, so that a plain step keeps moving.
 
 
 def _learn(state: State, top: Attempt, *, is_better: bool, is_kept: bool) -> None:

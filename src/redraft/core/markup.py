@@ -13,6 +13,8 @@ _MARKUP = re.compile(
     | https?://\S*[\w/] | \{+[^{}]+\}+ | </?[A-Za-z][^<>]*> | %(?:\(\w+\))?[sd]\b  # To be kept as they are.""",
     re.VERBOSE,
 )
+_OPENING = ('"', "\u201c", "(")
+_CLOSING = ('"', "\u201d", ")")
 _LEAD = re.compile(r"(?:#{1,6}|[-*+>]|\d+[.)]) +")
 _LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
 _TAG = re.compile(r"</?([A-Za-z][\w-]*)>")
@@ -29,12 +31,21 @@ def with_markup(new: str, part: Part) -> str:
             continue
         words = markup["link"] or markup["code"] or markup["emphasis"]
         places = list(re.finditer(rf"(?<!\w)([*_`]*){re.escape(words)}\1(?!\w)", new)) if words else []
-        if len(places) != 1:
+        if len(places) != 1 or part.old.count(words) > markup[0].count(words):  # It may be another use of the words.
             raise UnusableReplyError(f"it lost {clip(markup[0], 60)}")
         start, end = places[0].span()
         new = new[:start] + markup[0] + new[end:]
     lead = _LEAD.match(part.old.lstrip())
-    return lead[0] + new if lead and not _LEAD.match(new) else new
+    return _with_quotation_marks(lead[0] + new if lead and not _LEAD.match(new) else new, part.old.strip())
+
+
+def _with_quotation_marks(new: str, old: str) -> str:
+    """A sentence may open or close a quotation, or an aside, that runs on beyond it."""
+    if old[:1] in _OPENING and new.count(old[:1]) < old.count(old[:1]) and not new.startswith(old[:1]):
+        new = old[0] + new
+    if old[-1:] in _CLOSING and new.count(old[-1:]) < old.count(old[-1:]) and not new.endswith(old[-1:]):
+        new += old[-1]
+    return new
 
 
 def new_markup(new: str, old: str) -> str:

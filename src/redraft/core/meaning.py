@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from redraft.core import loss
-from redraft.core.changes import Comparison, size_of
+from redraft.core.changes import Comparison, sentences, size_of
 from redraft.core.checks.counting import count_words
 from redraft.core.drafts import Draft, as_text, clip
 from redraft.core.parts import Part
@@ -19,6 +19,7 @@ SPARE_WORDS = 3
 MOST_CHANGED_SHARE = 0.2
 """Of a long passage, where that is more than those counts."""
 SHORT_CHARS = 40
+INVENTED_SHARE = 0.6
 
 _WORD = re.compile(r"\d+(?:[.,:]\d+)*|[^\W\d_]+")
 _NEGATION = re.compile(r"(?i)\b(?:no|not|never|none|nor|without|cannot)\b|n['\u2019]t\b")
@@ -83,6 +84,8 @@ def lost_meaning(part: Part, new: str) -> str:
         return f"it added {_listed(added)}"
     if not is_rewording:
         return ""
+    if invented := _invented_sentence(new, added):
+        return f'it added "{clip(invented, 80)}"'
     if len(dropped) > len(added):
         return f"it left out {_listed(dropped)}"
     sound, spare = _without_quotes(part), max(SPARE_WORDS, MOST_CHANGED_SHARE * words)
@@ -100,6 +103,16 @@ def surely_holds(part: Part, new: str) -> bool:
     adds_a_phrase = any(size_of(word) > LONGEST_WORD for word in change.added)
     is_as_negative = len(_NEGATION.findall(part.old)) == len(_NEGATION.findall(new))
     return is_a_swap and change.keeps_order and is_as_negative and not adds_a_phrase
+
+
+def _invented_sentence(new: str, added: list[str]) -> str:
+    """One of several that is nearly all new words. A weak model pads a split with it."""
+    pieces = sentences(new)
+    for sentence in pieces if len(pieces) > 1 else ():
+        words = list(filter(_has_content, _words(sentence).values()))
+        if sum(word in added for word in words) > max(1, INVENTED_SHARE * len(words)):
+            return sentence.strip()
+    return ""
 
 
 def _without_quotes(part: Part) -> str:
