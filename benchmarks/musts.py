@@ -11,6 +11,7 @@ from redraft.core.intervals import wilson
 
 DATA = Path(__file__).parent / "data"
 MUSTS_A_TEXT = 6
+PARAMS = {"judge": {"temperature": 0}}  # As a small judge has by default.
 JOB = {"task": "{{ task }}", "start": "{{ draft }}", "musts": [f"{{{{ must_{n} }}}}" for n in range(MUSTS_A_TEXT)]}
 
 
@@ -30,7 +31,7 @@ def main(split: str, model: str, concurrency: int) -> None:
         {"task": text["task"], "draft": text["draft"]} | {f"must_{n}": must for n, must in enumerate(text["musts"])}
         for text in texts
     ]
-    batch = redraft.batch(JOB, rows, model=model, max_rounds=0, concurrency=concurrency)
+    batch = redraft.batch(JOB, rows, model=model, max_rounds=0, concurrency=concurrency, params=PARAMS)
     results = [redraft.show(row.result.id) for row in batch.rows]
     judged = [
         (verdict, text["musts"][verdict.criterion])

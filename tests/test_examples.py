@@ -47,7 +47,7 @@ def test_lisbon(run, endpoint):
 
 
 def test_style_changes_only_the_sentences_at_fault(run, endpoint):
-    fixes = {"Simply c": "C", "Utilize": "Use", "very ": "", ", and they": ". They", ", so customers": ". Customers"}
+    fixes = {"Simply c": "C", "Utilize": "Use", " very": "", ", and they": ". They", ", so customers": ". Customers"}
 
     def mend(text):
         return re.sub("|".join(fixes), lambda found: fixes[found[0]], text)

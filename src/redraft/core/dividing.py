@@ -133,5 +133,5 @@ def _around(draft: Draft, part: Part, is_code: bool) -> str:
         holder = value_at(draft, enclosing_paths(part.path or "")[-2])
     words = set(re.findall(r"\w+", " ".join(part.fixes)))
     names_a_sibling = isinstance(holder, dict) and any(key in words and holder[key] is not part.old for key in holder)
-    depends_on_siblings = not isinstance(part.old, str) or names_a_sibling or part.miss.tries > 1
+    depends_on_siblings = not isinstance(part.old, str) or names_a_sibling
     return clip(as_text(holder), RECORD_CHARS) if depends_on_siblings and part.needs_task else ""
