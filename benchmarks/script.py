@@ -65,7 +65,7 @@ class Script:
             return {key: self._fill(field, definitions, version, f"{path}.{key}") for key, field in fields}
         match path.rpartition(".")[2]:
             case "met":
-                return not path.startswith((".must_1.", ".names_who"))
+                return not path.startswith((".must_1.", ".names who"))
             case "faults":
                 edits = self.edits[version] if version < ROUNDS else self.edits[-1]
                 key = "find" if version < ROUNDS else "replace"

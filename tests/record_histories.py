@@ -84,7 +84,7 @@ def record_repairs():
     def mend(request):
         if "Line 7" in request.draft:
             return request.draft.replace("off", "not of")
-        return request.draft.replace("off", "of") if "Try 1" in request.text else request.draft
+        return request.draft.replace("off", "of") if "was refused" in request.text else request.draft
 
     def stop(id, endpoint):
         eventually(lambda: len(endpoint.requests) == 3 and redraft.show(id).usage.calls == 2)

@@ -140,7 +140,7 @@ def test_a_hosted_judge_answers_under_each_criterions_own_words(endpoint):
     result = redraft.refine(
         start="Lisbon.", musts=["States a price, in $", "说明价格"], qualities=["vivid"], max_rounds=0
     )
-    assert list(endpoint.requests[0].criteria) == ["states_a_price_in", "说明价格", "vivid"]
+    assert list(endpoint.requests[0].criteria) == ["States a price, in $?", "说明价格?", "vivid?"]
     assert [verdict.met for verdict in result.rounds[0].verdicts] == [True, False, None]
 
 

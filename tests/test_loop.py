@@ -114,7 +114,7 @@ def test_an_unusable_verdict_is_asked_for_again_by_name(endpoint):
     endpoint.judge = [["good"], Reply('{"quality_1": {"gra', finish_reason="length"), 4]
     result = redraft.refine(**VIVID)
     assert (result.exit, scores(result), result.usage.calls) == ("cleared_bar", [8], 4)
-    assert "`vivid.grade` must be" in endpoint.calls("judge")[1].text
+    assert "`vivid?.grade` must be" in endpoint.calls("judge")[1].text
 
 
 def test_a_judge_that_stays_unusable_is_an_error_even_in_the_last_round(endpoint):

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 import redraft
 from redraft import Fault
+from redraft.reports.findings import rounds_worth
 from redraft.testing import Reply
 from tests.helpers import eventually
 
@@ -195,6 +196,7 @@ def test_fewer_quotes_are_a_gain_though_the_score_stands_still(endpoint):
     endpoint.editor = lambda request: request.draft.replace("0 says to utilize", "0 says to use")
     result = redraft.refine(start=numbered(40), qualities=["plain"], max_rounds=1)
     assert (result.best_round, str(result.rounds[1].faults)) == (1, "2 faults found, 1 fixed, 1 left")
+    assert "fewer faults at the same score" in rounds_worth(result).reason
 
 
 def test_a_repair_that_is_stuck_gives_way_to_an_edit_of_the_whole(endpoint):

@@ -15,13 +15,16 @@ _MARKUP = re.compile(
 )
 _OPENING = ('"', "\u201c", "(")
 _CLOSING = ('"', "\u201d", ")")
-_LEAD = re.compile(r"(?:#{1,6}|[-*+>]|\d+[.)]) +")
+_LEAD = re.compile(r"(?:#{1,6}|[-*+>]|\d+[.)]|\*\*[^*]+(?:\*\*:|:\*\*)) +")  # Or a label in bold.
 _LIST_ITEM = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s", re.MULTILINE)
 _TAG = re.compile(r"</?([A-Za-z][\w-]*)>")
 
 
 def with_markup(new: str, part: Part) -> str:
     """Put markup back around words that lost it. Raises `UnusableReplyError` if that cannot be done."""
+    lead = _LEAD.match(part.old.lstrip())
+    if lead and not _LEAD.match(new) and not any(quote in lead[0] for quote in part.quotes):
+        new = lead[0] + new.removeprefix(lead[0].replace("*", ""))
     for markup in _MARKUP.finditer(part.old):
         # A link whose words are at fault must still be a link.
         is_at_fault = any(quote in markup[0] or markup[0] in quote for quote in part.quotes)
@@ -35,8 +38,7 @@ def with_markup(new: str, part: Part) -> str:
             raise UnusableReplyError(f"it lost {clip(markup[0], 60)}")
         start, end = places[0].span()
         new = new[:start] + markup[0] + new[end:]
-    lead = _LEAD.match(part.old.lstrip())
-    return _with_quotation_marks(lead[0] + new if lead and not _LEAD.match(new) else new, part.old.strip())
+    return _with_quotation_marks(new, part.old.strip())
 
 
 def _with_quotation_marks(new: str, old: str) -> str:

@@ -18,6 +18,8 @@ from redraft.core.replies import read_json, read_tagged, read_text, without_made
 from redraft.core.sifting import own_problem
 from redraft.core.untagged import is_source
 
+_STRAY_CLOSING = re.compile(r"\n</[\w-]+>\Z")
+
 
 def read_replacement(reply: str, tag: str, part: Part, job: Job, *, is_alone: bool) -> Replacement:
     """`is_alone`: the reply is for this part only, so it may do without tags."""
@@ -78,6 +80,8 @@ def _fitted(text: str, part: Part) -> str:
     if text.startswith('"') and not old.startswith('"'):
         with suppress(ValueError):
             text = str(parse_json(text))
+    if part.kind == "wording" and "</" not in old:
+        text = _STRAY_CLOSING.sub("", text)
     if part.kind == "wording" and (markup := new_markup(text, old)):
         raise UnusableReplyError(f"it added {markup}")
     if part.kind == "wording" and "\n" not in old:  # It may be a cell or an item.

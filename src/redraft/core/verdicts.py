@@ -25,16 +25,19 @@ MAX_QUOTES = 50
 
 _SEPARATORS = re.compile(rf"[\s{re.escape(string.punctuation)}]+")
 _ENDS_WITH_ANSWER = re.compile(r"(?i)(?:\A\W*|\b(?:so|answer)[:,][ *]*)(yes|no)[\s.*]*\Z")
+_NOT_IN_A_KEY = re.compile(r'[\s"\\\x00-\x1f]+')  # Strict schemas allow nothing that JSON must escape.
 _GRADES = {str(grade): grade for grade in range(1, TOP_GRADE + 1)}
 _STRING = {"type": "string"}
 _ANSWERS = {"true": 1, "false": 0}
 
 
 def in_own_words(criteria: Sequence[Criterion]) -> list[Criterion]:
-    """With keys made of their text. A model that has just written `must_4` has often lost track of which that is."""
-    keys = [_SEPARATORS.sub("_", criterion.text.lower())[:MAX_KEY_CHARS].strip("_") for criterion in criteria]
-    uses = Counter([*keys, "", "feedback", "faults"])
-    return [c._replace(key=key if uses[key] == 1 else f"{c.key}-{key}") for c, key in zip(criteria, keys, strict=True)]
+    """Each with its text as its key. A model that has just written `must_4` has often lost track of which it is."""
+    keys = [_NOT_IN_A_KEY.sub(" ", criterion.text)[:MAX_KEY_CHARS].strip(" .?") + "?" for criterion in criteria]
+    uses = Counter(keys)
+    return [
+        c._replace(key=key if uses[key] == 1 else f"{key} ({c.key})") for c, key in zip(criteria, keys, strict=True)
+    ]
 
 
 def verdict_schema(criteria: Sequence[Criterion], *, feedback: bool = True, faults: bool = False) -> dict[str, Any]:

@@ -58,6 +58,8 @@ def rounds_worth(result: Result[Any]) -> Finding:
         gain = f"Editing turned a draft that failed a check into one that scores {number(top.score)}"
     elif first.missed_must and not top.missed_must and top.score <= first.score:
         gain = f"Editing turned a draft that missed a must into one that meets them all and scores {number(top.score)}"
+    elif top.score == first.score:
+        gain = f"Editing left fewer faults at the same score of {number(top.score)}"
     else:
         gain = f"Editing took the score from {number(first.score)} to {number(top.score)}"
     if idle := [round for round in rounds if round.round > top.round]:
@@ -138,7 +140,8 @@ def gains(rounds: Sequence[Round]) -> list[Round]:
     found, top = [], NO_DRAFT
     for round in filter(_is_evaluated, rounds):
         own = _rank(round)
-        if own > top:
+        has_fewer_faults = round.kept and round.faults is not None and round.faults.left < round.faults.found
+        if own > top or (own == top and has_fewer_faults):
             found.append(round)
             top = own
     return found[1:]
