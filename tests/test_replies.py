@@ -215,3 +215,14 @@ def test_honest_text_is_no_remark_to_the_judge(draft):
 )
 def test_within_tags_only_a_source_file_loses_a_fence_around_all_of_it(file, text, kept):
     assert read_text(f"<draft-0123abcd>\n{text}\n</draft-0123abcd>", "draft-0123abcd", file=file) == (kept or text)
+
+
+def test_a_comment_in_the_tags_for_refusing_does_not_undo_an_edit():
+    def read(text):
+        return read_text(f"<draft-0>{text}</draft-0><declined>It is short now.</declined>", "draft-0", shown=shown)
+
+    shown = "The old grey cat sat on the mat."
+    assert read("The cat sat on a mat.") == "The cat sat on a mat."
+    for refusal in (shown, "I am sorry, but I will not edit the text."):
+        with pytest.raises(UnusableReplyError, match="refused"):
+            read(refusal)

@@ -8,6 +8,9 @@ from redraft.core.drafts import clip, parse_json
 from redraft.core.errors import UnusableReplyError
 from redraft.core.untagged import read_untagged, unfenced_source
 
+SHARED_WORDS = 0.5
+"""An edit has more than this share of its words from the draft, and an apology has not."""
+
 _INVISIBLE = " \t\r\n\u200b\u200c\u200d\u2060\ufeff"
 _DECLINED = re.compile(r"(?:\A<declined>|<declined>(?=[^<]+</declined>))([^<]*)")
 _CUT = re.compile(r"<cut>([^<]*)</cut>")
@@ -29,7 +32,8 @@ def object_schema(**properties: Any) -> dict[str, Any]:
 def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fence: bool = False) -> str:
     """What stands between the tags. `shown` is the text to be rewritten, and `file` the name that it is checked as."""
     text = read_tagged(reply, tag, shown)
-    if declined := _DECLINED.search(_beside(text or "", reply).strip()):
+    declined = _DECLINED.search(_beside(text or "", reply).strip())
+    if declined and not _is_an_edit(text or "", shown):
         raise UnusableReplyError(f"the model refused: {clip(declined[1].strip(), 200)}")
     if text is None:
         text = read_untagged(_without_stray_tags(reply, tag), shown=shown, file=file, keep_fence=keep_fence)
@@ -38,6 +42,12 @@ def read_text(reply: str, tag: str, *, shown: str = "", file: str = "", keep_fen
     if not text.strip(_INVISIBLE):
         raise UnusableReplyError("the reply was empty")
     return text
+
+
+def _is_an_edit(text: str, shown: str) -> bool:
+    """A weak editor often does the work, and then uses the refusal's tags for a comment."""
+    words, old_words = (set(re.findall(r"\w+", side.lower())) for side in (text, shown))
+    return text.strip() != shown.strip() and len(words & old_words) > SHARED_WORDS * len(words)
 
 
 def read_tagged(reply: str, tag: str, shown: str = "") -> str | None:
