@@ -97,8 +97,11 @@ def test_a_converted_model_answers_leaves_one_copy_and_then_needs_no_hub(hub):
     assert {name for name, _ in hub.downloads} == set(safetensors_model())
     assert all(words in said for words in ("to download", "stays on disk", "Downloading: ", "Converting: "))
     assert [path.parent.name for path in large_files()] == ["blobs"]
-    reply = post(f"{url}/chat/completions", served, [("user", "Hi")], max_tokens=3, logprobs=True, top_logprobs=2)
-    assert len(reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"]) == 2
+    # Random weights often give half of a character, which Ollama drops together with its probabilities.
+    asked = {"max_tokens": 1, "logprobs": True, "top_logprobs": 2}
+    replies = (post(f"{url}/chat/completions", served, [("user", "Hi")], seed=seed, **asked) for seed in range(1, 40))
+    choice = next(reply["choices"][0] for reply in replies if reply["choices"][0]["message"]["content"])
+    assert len(choice["logprobs"]["content"][0]["top_logprobs"]) == 2
     assert prompt_of(url, served, [("user", "Hi")]) == (
         "<|start_of_role|>user<|end_of_role|>Hi<|end_of_text|>\n<|start_of_role|>assistant<|end_of_role|>"
     )
