@@ -38,7 +38,7 @@ async def make_draft(step: Step, kit: Toolkit) -> Outcome:
 
 async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Edit:
     job = step.job
-    route = route_to(job.models.editors[step.editor] if role == "editor" else job.models.writer, kit.settings)
+    route = route_to(step.editor_model if role == "editor" else job.models.writer, kit.settings)
     patch = step.patch and not route.endpoint.small and not shape.schema
     checks = list(_requirements(job, kit))
     prompt = prompts.drafting_prompt(step, checks, shape.reply_schema(), patch)

@@ -85,7 +85,8 @@ def _wants_quotes(step: Step) -> bool:
 async def _vote(step: Step, kit: Toolkit, route: Route, prompt: Prompt, criteria: list[Criterion]) -> Vote:
     vote = read_vote(await kit.caller.call(route, prompt, kit.meter), in_own_words(criteria))
     vote.marks = {criterion.key: mark for criterion, mark in zip(criteria, vote.marks.values(), strict=True)}
-    vote.faults = [fault for fault in placed(vote.faults, step.draft) if fault.has_place]
+    if vote.faults:  # Placing them indexes the whole draft.
+        vote.faults = [fault for fault in placed(vote.faults, step.draft) if fault.has_place]
     return vote
 
 

@@ -1,5 +1,6 @@
 """The steps of a repair by part: divide, repair, compare and merge. The first and the last call no model."""
 
+import asyncio
 from functools import partial
 
 from redraft.activities import repair_prompts
@@ -49,7 +50,8 @@ async def repair_parts(step: Step, kit: Toolkit) -> Outcome:
     def read(part: Part) -> Replacement:
         return read_replacement(reply, repair_prompts.part_tag(part), part, step.job, is_alone=len(step.parts) == 1)
 
-    return Outcome(replacements=await off_the_loop(lambda: [read(part) for part in step.parts], reply))
+    # Reading runs the user's patterns, which may be slow on the shortest text.
+    return Outcome(replacements=await asyncio.to_thread(lambda: [read(part) for part in step.parts]))
 
 
 async def compare_meaning(step: Step, kit: Toolkit) -> Outcome:
@@ -86,7 +88,7 @@ async def merge_parts(step: Step, kit: Toolkit) -> Outcome:
 
 
 def _editor(step: Step, kit: Toolkit) -> Route:
-    return route_to(step.job.models.editors[step.editor], kit.settings)
+    return route_to(step.editor_model, kit.settings)
 
 
 def _may_share_a_call(parts: list[Part], step: Step, kit: Toolkit) -> bool:

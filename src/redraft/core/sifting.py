@@ -64,7 +64,7 @@ async def sift(
 def own_problem(before: Sequence[CheckResult], after: Sequence[CheckResult]) -> str:
     """Why a replacement does not stay, by checks that were run on the part alone. Empty if it does."""
     old, new = (Counter(_kind(c, fault) for c in checks for fault in c.faults) for checks in (before, after))
-    return _compared(old, new, {_kind(check, fault): fault.fix for check in after for fault in check.faults})
+    return _compared(old, new, _fixes(after))
 
 
 def _problems(
@@ -74,7 +74,7 @@ def _problems(
     paths = {replacement.path: n for n, replacement in enumerate(tried) if replacement.path}
     old = _by_owner(before, paths, [replacement.span for replacement in tried if replacement.span])
     new = _by_owner(after, paths, spans)
-    fixes = {_kind(check, fault): fault.fix for check in after for fault in check.faults}
+    fixes = _fixes(after)
     # A syntax error or a wrong type hides other faults, and a long list is cut short. What then comes to light is old.
     hid_others = any(check.hides_faults for check in before)
     unlisted = {check.name for check in before if check.fault_count > len(check.faults)}
@@ -127,6 +127,10 @@ def _by_owner(checks: Sequence[CheckResult], paths: dict[str, int], spans: Seque
 def _kind(check: CheckResult, fault: Fault) -> tuple[str, str]:
     """A linter's messages differ in their figures, as "line too long (130 > 120)" does."""
     return check.name, re.sub(r"\d+", "", fault.fix)
+
+
+def _fixes(checks: Sequence[CheckResult]) -> dict[tuple[str, str], str]:
+    return {_kind(check, fault): fault.fix for check in checks for fault in check.faults}
 
 
 def _brought(fault: str) -> str:

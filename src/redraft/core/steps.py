@@ -94,6 +94,10 @@ class Step(Record):
     """How the round before ended, so that history shows the scores with no worker to ask."""
 
     @property
+    def editor_model(self) -> str | None:
+        return self.job.models.editors[self.editor]
+
+    @property
     def is_repeated_seat(self) -> bool:
         panel = self.job.models.panel
         return panel[self.seat] in panel[: self.seat]

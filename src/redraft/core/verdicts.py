@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from redraft.core.checks.results import FIX_CHARS
 from redraft.core.drafts import clip
 from redraft.core.errors import UnusableReplyError
 from redraft.core.faults import Fault
@@ -108,5 +109,5 @@ def _read_faults(entries: Any) -> list[Fault]:
     for entry in entries[:MAX_QUOTES] if isinstance(entries, list) else ():
         match entry:
             case {"quote": str(quote), "fix": str(fix)} if quote.strip() and fix.strip():
-                faults.append(Fault(quote=quote, fix=clip(fix, 500)))
+                faults.append(Fault(quote=quote, fix=clip(fix, FIX_CHARS)))
     return faults
