@@ -71,7 +71,9 @@ class Checks(Section, BuiltInChecks):
     )
     command: Many[Text] = Field(default=[], description="Commands that must exit with status 0.")
     draft_file: str = Field(
-        default="draft.txt", pattern=r"^\w[\w.-]*$", description="The draft's file name in a command's folder."
+        default="draft.txt",
+        pattern=r"^(\./)?(\w[\w.-]*/)*\w[\w.-]*$",
+        description="The draft's file name for commands. With a folder in it, they run on a copy of the project.",
     )
     copy_files: Many[Text] = Field(default=[], description="More files or folders that the commands need.")
     seconds: float = Field(default=60, gt=0, le=3600, description="The time limit of each check.")
