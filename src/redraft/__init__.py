@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from redraft import aio as aio
     from redraft.api import *  # noqa: F403
     from redraft.core.batch.result import BatchResult as BatchResult
+    from redraft.core.compare.result import CompareResult as CompareResult
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
     from redraft.core.faults import Fault as Fault
@@ -36,8 +37,10 @@ _MODULES = {
         "load_race",
         "calibrate",
         "report",
+        "compare",
     ],
     "core.batch.result": ["BatchResult"],
+    "core.compare.result": ["CompareResult"],
     "core.errors": ["InputError", "RedraftError"],
     "core.faults": ["Fault"],
     "core.job": ["Job"],

@@ -3,7 +3,7 @@
 from redraft.batches import batching
 from redraft.calibrations import calibrating
 from redraft.races import racing
-from redraft.reports import writing
+from redraft.reports import comparing, writing
 from redraft.runs import refining
 from redraft.stored import deleting, listing, opening
 from redraft.system.threads import awaitable
@@ -23,3 +23,4 @@ export = awaitable(opening.export)
 list_runs = awaitable(listing.list_runs)
 delete = awaitable(deleting.delete)
 report = awaitable(writing.report)
+compare = awaitable(comparing.compare)

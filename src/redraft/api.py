@@ -3,7 +3,7 @@
 from redraft.batches import batching
 from redraft.calibrations import calibrating
 from redraft.races import racing
-from redraft.reports import writing
+from redraft.reports import comparing, writing
 from redraft.runs import refining
 from redraft.stored import deleting, listing, opening
 from redraft.system.threads import blocking
@@ -23,3 +23,4 @@ export = blocking(opening.export)
 list_runs = blocking(listing.list_runs)
 delete = blocking(deleting.delete)
 report = blocking(writing.report)
+compare = blocking(comparing.compare)
