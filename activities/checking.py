@@ -10,6 +10,7 @@ from redraft.activities.durable import off_the_loop
 from redraft.activities.functions import (
     call_function,
     describe_crash,
+    facts_of,
     is_fault_list,
     number_and_reason,
     read_faults,
@@ -86,7 +87,7 @@ async def _run_python(check: PythonCheck, step: Step, kit: Toolkit) -> CheckResu
 async def call_on_draft(name: str, step: Step, kit: Toolkit, seconds: float) -> Any:
     job, shape = step.job, Shape.of(step.job, kit.code)
     draft = shape.typed(step.draft)
-    offered = {"draft": draft, "task": job.task, "round": step.round, "variables": job.variables}
+    offered = facts_of(step) | {"draft": draft}
     if takes(kit.code, name, "start"):
         offered["start"] = shape.typed(job.start)
     return await call_function(kit.code, name, draft, offered, seconds)

@@ -2,11 +2,12 @@
 
 import inspect
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 from redraft.activities import prompts, small_prompts
 from redraft.activities.durable import LimitedRetryError, off_the_loop
-from redraft.activities.functions import call_function, describe_crash, output_of, takes
+from redraft.activities.functions import call_function, describe_crash, facts_of, output_of, takes
 from redraft.activities.providers.routes import route_to
 from redraft.activities.toolkit import Toolkit
 from redraft.activities.values import Shape
@@ -15,6 +16,7 @@ from redraft.core.drafts import as_text, within_limit
 from redraft.core.edits import Edit, guard_edit
 from redraft.core.errors import RedraftError, UnusableReplyError
 from redraft.core.job import Job
+from redraft.core.loop import MAX_ASKS
 from redraft.core.patch import NO_EDITS, apply_patch
 from redraft.core.replies import read_cut, read_json, read_tagged, read_text, without_made_up_tags
 from redraft.core.screening import new_slot
@@ -24,6 +26,8 @@ from redraft.core.steps import Outcome, Step
 async def make_draft(step: Step, kit: Toolkit) -> Outcome:
     role = "editor" if step.kind == "edit" else "writer"
     shape = Shape.of(step.job, kit.code, step.draft)
+    if shape.schema and step.job.output and step.failures == MAX_ASKS - 1:  # An invalid record is better than none.
+        shape = replace(shape, is_repairable=True)
     function = getattr(step.job.functions, role)
     made = await (_by_function(function, step, shape, kit) if function else _by_model(role, step, shape, kit))
     try:
@@ -55,7 +59,7 @@ async def _by_model(role: str, step: Step, shape: Shape, kit: Toolkit) -> Edit:
     made = await _text_in(reply, step)
     # A small editor "fixes" a must with a blank, and a small judge then passes it.
     may_fool_judge = route.endpoint.small and job.has_model_judge and step.kind == "edit"
-    if may_fool_judge and (slot := new_slot(prompt.stable, made.draft)):
+    if may_fool_judge and (slot := new_slot(prompt.context + prompt.stable, made.draft)):
         raise UnusableReplyError(f"the edit left a blank, {slot}, to be filled in")
     return made
 
@@ -83,7 +87,7 @@ async def _by_function(name: str, step: Step, shape: Shape, kit: Toolkit) -> Edi
     is_agent = not callable(kit.code.objects[name])
     in_tags = is_agent and not job.drafts_are_values
     prompt = prompts.function_prompt(step, _requirements(job, kit), in_tags=in_tags)
-    offered = {"prompt": prompt, "task": job.task, "round": step.round, "variables": job.variables}
+    offered = facts_of(step) | {"prompt": prompt}
     offered["feedback"] = "\n".join(line for line in (*brief.notes, *brief.unmet, brief.feedback) if line)
     main = prompt
     if step.kind == "edit":

@@ -14,13 +14,22 @@ from pydantic import ValidationError
 from redraft.activities.code import Code
 from redraft.activities.durable import Meter
 from redraft.activities.providers.routes import Route
-from redraft.core.errors import RedraftError
+from redraft.core.errors import InputError, RedraftError
 from redraft.core.faults import Fault
 from redraft.core.schema import explain, suggest
+from redraft.core.steps import Step
 from redraft.core.usage import Usage
 from redraft.system.settings import Endpoint
 
 _ALIASES = {"user_prompt": "prompt"}  # pydantic-ai's name for it.
+_FACTS = ("task", "round", "variables", "context")
+_OFFERED = {
+    "writer": ("prompt", "feedback", *_FACTS),
+    "editor": ("draft", "prompt", "feedback", *_FACTS),
+    "judge": ("draft", "start", *_FACTS),
+    "check": ("draft", "start", *_FACTS),
+}
+"""What each role may take by name. A first parameter with another name gets the first of these."""
 
 
 def callable_of(target: Any) -> Any:
@@ -30,9 +39,37 @@ def callable_of(target: Any) -> Any:
 
 def takes(code: Code, name: str, parameter: str) -> bool:
     """Whether the function asks for a value by this name."""
-    with suppress(ValueError):  # Some built-ins have no signature.
+    with suppress(TypeError, ValueError):  # Some built-ins and types have no signature.
         return parameter in inspect.signature(callable_of(code.objects[name])).parameters
     return False
+
+
+def facts_of(step: Step) -> dict[str, Any]:
+    """What a function in any role may ask for by name."""
+    job = step.job
+    facts = {"task": job.task, "round": step.round, "variables": job.variables}
+    return facts | {"context": dict(job.context_texts)} if job.context else facts
+
+
+def check_signature(code: Code, name: str, role: str, *, has_context: bool) -> None:
+    """Raise an `InputError` if the function could not be called in this role."""
+    function = callable_of(code.objects[name])
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):  # Some built-ins have none.
+        return
+    main, *others = offered = [key for key in _OFFERED[role] if has_context or key != "context"]
+    args, kwargs = _bind(function, None, dict.fromkeys(offered))
+    try:
+        signature.bind(*args, **kwargs)
+        problem = "it has no parameter" if main == "draft" and not signature.parameters else ""
+    except TypeError as error:
+        problem = str(error)
+    if problem:
+        raise InputError(
+            f"the {role} {name} cannot be called: {problem}. It gets the {main} first, "
+            f"and may also take {', '.join(others)} by name"
+        )
 
 
 async def call_function(code: Code, name: str, main: Any, offered: Mapping[str, Any], seconds: float) -> Any:

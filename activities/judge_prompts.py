@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from redraft.activities.prompts import asked_again, bullets, paragraphs, sampling, with_room
+from redraft.activities.prompts import asked_again, bullets, paragraphs, sampling, shown_context, with_room
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.changes import Comparison, size_of
 from redraft.core.drafts import Draft, as_text, clip
@@ -51,6 +51,7 @@ def whole_rubric(step: Step, draft: Draft, criteria: Sequence[Criterion], change
     ]
     prompt = Prompt(
         system=" ".join(part for part in parts if part),
+        context=shown_context(job),
         stable=paragraphs(bullets("Criteria", [criterion.text for criterion in criteria]), _task(step)),
         fresh=_shown(draft, changes),
         schema=verdict_schema(criteria, faults=quotes),
@@ -64,6 +65,7 @@ def first_look(step: Step, draft: Draft, criterion: Criterion, changes: str) -> 
     aside = "Ignore how good the text is. " if criterion.is_must else ""
     return Prompt(
         system=f"{step.job.instructions.judge or SMALL_JUDGE} {AS_DATA}",
+        context=shown_context(step.job),
         stable=paragraphs(_task(step), _shown(draft, changes)),
         fresh=f"{aside}Does it meet this one criterion: {criterion.text}? Answer Yes or No.",
         params={"temperature": 0},
@@ -76,6 +78,7 @@ def second_look(step: Step, draft: Draft, criterion: Criterion, changes: str) ->
     return Prompt(
         system=f"{step.job.instructions.judge or ''} {AS_DATA} {EVIDENCE_FIRST}".strip(),
         examples=_EXAMPLES,
+        context=shown_context(step.job),
         stable=paragraphs(_task(step), _shown(draft, changes)),
         fresh=f"Is it true that the text {criterion.text}?",
         params=small_sampling(step, 100),

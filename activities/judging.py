@@ -35,8 +35,8 @@ async def ask_model(step: Step, kit: Toolkit) -> Vote:
     criteria = [criterion for criterion in step.job.criteria if criterion.key in step.criteria]
     if route.endpoint.small:
         return await _ask_small_model(step, kit, route, draft, criteria[0])
-    changes = await _changes(step, draft)
-    prompt = judge_prompts.whole_rubric(step, draft, in_own_words(criteria), changes, quotes=_wants_quotes(step))
+    changes, quotes = await _changes(step, draft), _wants_quotes(step, is_small=False)
+    prompt = judge_prompts.whole_rubric(step, draft, in_own_words(criteria), changes, quotes=quotes)
     return await _vote(step, kit, route, prompt, criteria)
 
 
@@ -52,7 +52,7 @@ async def _ask_small_model(step: Step, kit: Toolkit, route: Route, draft: Draft,
         mark = None if yes is None else mark_from(yes, criterion)
         return Vote(marks={key: mark}) if mark and _settles(mark, criterion, step) else Vote(first_looks={key: mark})
 
-    quotes = _wants_quotes(step)
+    quotes = _wants_quotes(step, is_small=True)
     if criterion.is_must and not quotes:
         prompt = judge_prompts.second_look(step, draft, criterion, changes)
         vote = Vote(marks={key: read_yes_or_no(await kit.caller.call(route, prompt, kit.meter))})
@@ -71,15 +71,20 @@ async def _ask_small_model(step: Step, kit: Toolkit, route: Route, draft: Draft,
 def _settles(mark: Mark, criterion: Criterion, step: Step) -> bool:
     """Whether a first look is enough. It cannot say where a long draft falls short."""
     falls_short = mark.value < (1 if criterion.is_must else GOOD_GRADE)
-    if falls_short and _wants_quotes(step):
+    if falls_short and _wants_quotes(step, is_small=True):
         return False
     return not criterion.is_must or is_sure(mark.probability or 0)
 
 
-def _wants_quotes(step: Step) -> bool:
-    is_long = isinstance(step.draft, str) and len(step.draft) >= QUOTE_FROM_CHARS
+def _wants_quotes(step: Step, *, is_small: bool) -> bool:
+    job = step.job
     is_first_reading = not step.seat and not step.without_remarks
-    return is_long and is_first_reading and step.job.max_rounds > 0 and not step.job.functions.editor
+    if not (is_first_reading and isinstance(step.draft, str)):
+        return False
+    is_long = len(step.draft) >= QUOTE_FROM_CHARS
+    if job.quotes:
+        return is_long or not is_small  # Quotes need JSON, in which a small judge is less often right.
+    return is_long and job.max_rounds > 0 and not job.functions.editor
 
 
 async def _vote(step: Step, kit: Toolkit, route: Route, prompt: Prompt, criteria: list[Criterion]) -> Vote:

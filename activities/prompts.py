@@ -7,7 +7,7 @@ from typing import Any
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.changes import size_of
 from redraft.core.drafts import as_text
-from redraft.core.job import Checks, Role, Sampling
+from redraft.core.job import Checks, Job, Role, Sampling
 from redraft.core.loss import SLACK
 from redraft.core.patch import PATCH_SCHEMA
 from redraft.core.steps import Step
@@ -33,6 +33,7 @@ def drafting_prompt(step: Step, checks: Iterable[str], schema: dict[str, Any] | 
     persona = getattr(job.instructions, role) or (EDITOR if role == "editor" else WRITER)
     prompt = Prompt(
         system=f"{persona} {AS_PATCH if patch else AS_JSON if schema else AS_TEXT}",
+        context=shown_context(job),
         stable=_assignment(step, checks),
         fresh=paragraphs(_situation(step), "" if patch or schema else _how_to_reply(step)),
         schema=PATCH_SCHEMA if patch else schema,
@@ -50,7 +51,12 @@ def function_prompt(step: Step, checks: Iterable[str], *, in_tags: bool) -> str:
         ending = "Now write the corrected text, with no tags and no comment."
     else:
         ending = "Now write it." if step.brief.unmet else ""
-    return paragraphs(_assignment(step, checks), _situation(step), ending)
+    return paragraphs(shown_context(step.job), _assignment(step, checks), _situation(step), ending)
+
+
+def shown_context(job: Job) -> str:
+    files = job.context_texts.items()
+    return paragraphs(*(f"For reference only, {name}:\n{tagged(text.rstrip(), 'file')}" for name, text in files))
 
 
 def reply_tag(step: Step) -> str:

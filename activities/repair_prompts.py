@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from redraft.activities.prompts import another_take, asked_again, between, bullets, labelled, paragraphs, sampling
+from redraft.activities.prompts import (
+    another_take,
+    asked_again,
+    between,
+    bullets,
+    labelled,
+    paragraphs,
+    sampling,
+    shown_context,
+)
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import as_text
 from redraft.core.job import Job
@@ -76,6 +85,7 @@ def repair_prompt(step: Step, *, is_small: bool) -> Prompt:
     return Prompt(
         system=f"{job.instructions.editor or persona} {'Reply with only that text.' if example else ''}".strip(),
         examples=[(f"{enclosed(example[0], 'sample')}\n{example[1]}", example[2])] if example else [],
+        context=shown_context(job),
         stable=paragraphs(
             labelled("For reference, the task was", task),
             labelled("The record's schema", as_text(schema)) if needs_schema else "",

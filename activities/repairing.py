@@ -23,7 +23,7 @@ from redraft.core.verdicts import probability_of_yes
 
 GROUP_PARTS = 8
 GROUP_CHARS = 4000
-GROUP_FROM_TASK_CHARS = 1000
+GROUP_FROM_SHARED_CHARS = 1000
 SAME_MEANING = 0.85
 """The least probability of Yes at which a replacement stays."""
 CHANGED_MEANING = "it changed the meaning"
@@ -92,9 +92,10 @@ def _editor(step: Step, kit: Toolkit) -> Route:
 
 
 def _may_share_a_call(parts: list[Part], step: Step, kit: Toolkit) -> bool:
-    """A group pays for the task once, but for tags on each reply. A part that has failed gets a call to itself."""
-    if len(parts) > GROUP_PARTS or len(step.job.task) < GROUP_FROM_TASK_CHARS:
+    """A group pays once for the context and the task, but for tags on each reply. A part that has failed goes alone."""
+    if len(parts) > GROUP_PARTS or any(part.miss.tries for part in parts):
         return False
-    if not all(part.needs_task and not part.miss.tries for part in parts):
+    task = step.job.task if all(part.needs_task for part in parts) else ""
+    if len(task) + sum(map(len, step.job.context_texts.values())) < GROUP_FROM_SHARED_CHARS:
         return False
     return sum(len(as_text(part.old)) for part in parts) <= GROUP_CHARS and not _editor(step, kit).endpoint.small

@@ -43,6 +43,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
         return Prompt(
             system=job.instructions.writer or WRITER,
             examples=_writing_examples(),
+            context=usual.context,
             stable=_to_write(job.task, requirements, where_to_write(step)),
             params=usual.params,
         )
@@ -51,6 +52,7 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
     return Prompt(
         system=job.instructions.editor or EDITOR,
         examples=_editing_examples(),
+        context=usual.context,
         stable=_to_edit(job.task, step.draft, problems, reply_tag(step)),
         params=usual.params,
     )

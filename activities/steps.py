@@ -20,8 +20,10 @@ from redraft.activities.search import SearchAttributes
 from redraft.activities.toolkit import Toolkit, preflight
 from redraft.core.errors import UnusableReplyError
 from redraft.core.job import Job
+from redraft.core.names import batch_of, context_page
 from redraft.core.steps import Outcome, Step
 from redraft.core.template import JobTemplate
+from redraft.history.pages import read_page
 from redraft.history.run import RunHistory
 from redraft.system.settings import Settings
 
@@ -39,6 +41,7 @@ ACTIONS: dict[str, Action] = {
     "merge": repairing.merge_parts,
 }
 CACHED_JOB_BYTES = 32 * 1024 * 1024
+CACHED_CONTEXTS = 64
 PARSED_JOB_BYTES = 8 * 1024
 """What a job takes in memory beyond its text."""
 
@@ -51,6 +54,7 @@ class Steps:
         self.durable = Durable(settings)
         self._search_attributes = SearchAttributes()
         self._jobs = LRUCache[str | None, Job](CACHED_JOB_BYTES, getsizeof=_size_of)
+        self._contexts = LRUCache[str, dict[str, str]](CACHED_CONTEXTS)
 
     @property
     def activities(self) -> list[Callable[..., Any]]:
@@ -108,7 +112,16 @@ class Steps:
         else:
             job = await RunHistory.job_of(activity.client(), info.workflow_id or "", info.workflow_run_id)
             self._jobs[info.workflow_run_id] = job
-        return Step.load(fields | {"job": job})
+        return Step.load(fields | {"job": await self._with_context(job)})
+
+    async def _with_context(self, job: Job) -> Job:
+        """A row's job has only the digest of its batch's context."""
+        if not job.stored_context:
+            return job
+        page = context_page(batch_of(activity.info().workflow_id or "") or "", job.stored_context)
+        if (texts := self._contexts.get(page)) is None:
+            texts = self._contexts[page] = await read_page(activity.client(), page)
+        return job.model_copy(update={"context": texts})
 
 
 async def _preflight(job: Job, kit: Toolkit) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from redraft.activities.code import Code
 from redraft.activities.commands import validate_command
 from redraft.activities.durable import Meter
+from redraft.activities.functions import check_signature
 from redraft.activities.providers.model import Caller
 from redraft.activities.providers.routes import Route, route_to
 from redraft.activities.values import Shape
@@ -26,6 +27,12 @@ class Toolkit:
 def preflight(job: Job, settings: Settings, code: Code) -> list[Route]:
     """Raise an `InputError` for whatever would stop the job halfway. Returns the models that it may call."""
     code.require(job)
+    if job.context and not job.context_texts:
+        raise InputError("context: a worker reads no file that a workflow's input names. Give the texts, by name")
+    functions = [*job.functions, *(("check", check.function) for check in job.checks.python)]
+    for role, name in functions:
+        if name:
+            check_signature(code, name, role, has_context=bool(job.context or job.stored_context))
     validate_checks(job.checks)
     if isinstance(job.output, dict):
         validate_schema(job.output, "output")

@@ -80,7 +80,9 @@ class Shape:
         """Whether a draft with these faults is an object or array as it should be, and wrong only within."""
         if not isinstance(draft, dict | list):
             return False
-        is_declared = _JSON_TYPES[type(draft)] in as_list((self.schema or {}).get("type"))
+        root = self.schema or {}
+        root = root.get("$defs", {}).get(root.get("$ref", "").removeprefix("#/$defs/"), root)  # A recursive type's.
+        is_declared = isinstance(root, dict) and _JSON_TYPES[type(draft)] in as_list(root.get("type"))
         return is_declared or any(fault.path for fault in faults)
 
     def checked(self, draft: Draft) -> Draft:

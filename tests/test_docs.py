@@ -87,6 +87,7 @@ def test_every_key_setting_and_command_is_documented():
     jobs, operating, cli = ((ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("jobs", "operating", "cli"))
     jobs += (ROOT / "docs" / "checks.md").read_text("utf-8")
     keys = [key for table in (Job, Checks, Limits, Models, Sampling) for key in table.model_fields]
+    keys.remove("stored_context")  # Only a batch sets it.
     settings = Settings.model_fields.keys() - {"openai", "endpoints"}
     assert [key for key in keys if not re.search(rf"`\[?{key}\b", jobs)] == []
     assert [name for name in settings if f"REDRAFT_{name.upper()}" not in operating] == []

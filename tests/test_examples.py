@@ -5,11 +5,13 @@ import random
 import re
 import runpy
 from datetime import date
+from pathlib import Path
 
 import pytest
 
 import redraft
 from redraft.embedded.temporal import ensure_temporal
+from redraft.inputs.rows import read_rows
 from tests.helpers import ROOT
 
 EXAMPLES = ROOT / "examples"
@@ -168,3 +170,44 @@ def test_calibration_exposes_a_judge_that_passes_any_apology(cli, endpoint):
     done = cli("calibrate", folder / "job.toml", folder / "replies.csv", "--repeats", 1)
     assert "83% of drafts as labelled (10 of 12;" in done.stdout
     assert "33% of bad drafts passed (2 of 6;" in done.stdout
+
+
+def test_ui_strings_keep_to_the_glossary_and_to_their_own_limits(cli, endpoint):
+    german = {"Add to cart": "In den Korb", "Go to checkout": "Weiter zur Kasse gehen"}
+    right = "Warenkorb Merkzettel Gutschein"
+    endpoint.writer = lambda request: next((german[text] for text in german if text in request.text), right)
+    endpoint.editor = lambda request: "Zur Kasse" if "the limit is 12" in request.text else "In den Warenkorb"
+    folder = EXAMPLES / "localise"
+    assert cli("batch", folder / "job.toml", folder / "strings.csv", "--out", "german.xlsx").exit_code == 0
+    drafts = [row["draft"] for row in read_rows(Path("german.xlsx")).rows]
+    assert drafts == ["In den Warenkorb", right, "Zur Kasse", right, right]
+    assert all("wish list,Merkzettel" in request.text for request in endpoint.requests)
+
+
+def test_a_folder_is_summarised(cli, endpoint):
+    endpoint.writer = lambda request: re.search("# (.*)", request.text)[1]
+    folder = EXAMPLES / "summarise"
+    assert cli("batch", folder / "job.toml", folder / "sources", "--out", "summaries/").exit_code == 0
+    assert Path("summaries/billing/double-charge.md").read_text() == "118 customers were charged twice"
+    assert len(list(Path("summaries").rglob("*.md"))) == 3
+
+
+def test_invoices_become_a_spreadsheet_and_one_that_never_adds_up_is_there_too(cli, endpoint):
+    def wrong(request):
+        return {"seller": "Paper" if "PAPER" in request.text else "Other", "line_totals": [45], "total": 57}
+
+    endpoint.writer = wrong
+    endpoint.editor = lambda request: wrong(request) | {"line_totals": [45, 12 if "PAPER" in request.text else 1]}
+    folder = EXAMPLES / "invoices"
+    assert cli("batch", folder / "job.toml", folder / "inbox", "--out", "invoices.xlsx").exit_code == 3
+    failed, _, paper = read_rows(Path("invoices.xlsx")).rows
+    assert (paper["seller"], paper["line_totals"], paper["total"], paper["unmet"]) == ("Paper", "[45.0, 12.0]", 57, "")
+    assert (failed["exit"], failed["total"], "line_totals add up to" in failed["unmet"]) == ("max_rounds", 57, True)
+
+
+def test_docs_are_gated(cli, endpoint, monkeypatch):
+    endpoint.judge = lambda request: "pip" in request.draft
+    monkeypatch.chdir(EXAMPLES / "gate")
+    done = cli("check", "job.toml", "docs/")
+    assert done.exit_code == 3
+    assert [line.partition(" ")[0] for line in done.stdout.splitlines()] == ["docs/backup.md:1:", "docs/upgrade.md:5:"]

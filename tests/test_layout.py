@@ -15,9 +15,9 @@ LAYERS = [
     {"client"},
     {"runs", "races"},
     {"batches"},
-    {"calibrations"},
+    {"calibrations", "gates"},
     {"stored"},
-    {"reports"},
+    {"reports", "handles"},
     {"api", "aio"},
     {"cli", "__init__", "__main__"},
 ]

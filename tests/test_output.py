@@ -9,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redraft.core.batch.result import BatchResult, BatchRow
+from redraft.core.batch.table import BatchTable
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.result import Result
+from redraft.inputs.rows import output as outputs
 from redraft.inputs.rows import read_rows
 from redraft.inputs.rows.formulas import as_cell, from_cell
-from redraft.inputs.rows.output import added_names, check_output, write_output
+from redraft.inputs.rows.layout import Layout
+from redraft.inputs.rows.output import write_output
 from redraft.system.written import check_replaceable, is_sealed, sealed, write_file
 
 EVERY_FORMAT = pytest.mark.parametrize("out", ["out.csv", "out.tsv", "out.jsonl"], indirect=True)
@@ -22,6 +25,10 @@ EVERY_FORMAT = pytest.mark.parametrize("out", ["out.csv", "out.tsv", "out.jsonl"
 @pytest.fixture
 def out(request, tmp_path):
     return tmp_path / getattr(request, "param", "out.csv")
+
+
+def check_output(out, inputs, force=False, earlier=lambda: None):
+    outputs.check_output(out, BatchTable(about=batch_of()), inputs, force, earlier)
 
 
 def batch_of(*texts):
@@ -60,7 +67,7 @@ def test_the_guard_can_be_taken_off(text):
 
 
 def test_added_columns_never_take_a_name_in_use():
-    names = added_names(["Draft", "redraft_draft", "Run ID"])
+    names = Layout(batch_of().model_copy(update={"columns": ["Draft", "redraft_draft", "Run ID"]})).added
     assert (names["draft"], names["run_id"], names["score"]) == ("redraft_draft_2", "redraft_run_id", "score")
 
 

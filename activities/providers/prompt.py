@@ -13,6 +13,8 @@ class Prompt:
     system: str
     stable: str
     fresh: str = ""
+    context: str = ""
+    """It goes before `stable`, since it also stays the same from row to row."""
     examples: list[tuple[str, str]] = field(default_factory=list)
     schema: dict[str, Any] | None = None
     strict: bool = True
@@ -22,7 +24,8 @@ class Prompt:
 
     @property
     def text(self) -> str:
-        return "\n\n".join([self.system, *(turn for pair in self.examples for turn in pair), self.stable, self.fresh])
+        examples = (turn for pair in self.examples for turn in pair)
+        return "\n\n".join([self.system, *examples, *filter(None, [self.context]), self.stable, self.fresh])
 
     def spelling_out_schema(self) -> "Prompt":
         """For servers that refuse or ignore `response_format`."""

@@ -10,11 +10,14 @@ if TYPE_CHECKING:
     from redraft.core.compare.result import CompareResult as CompareResult
     from redraft.core.errors import InputError as InputError
     from redraft.core.errors import RedraftError as RedraftError
+    from redraft.core.errors import RunNotFoundError as RunNotFoundError
     from redraft.core.faults import Fault as Fault
     from redraft.core.job import Job as Job
     from redraft.core.race.result import RaceResult as RaceResult
     from redraft.core.result import Result as Result
     from redraft.core.result import Round as Round
+    from redraft.handles import AsyncRun as AsyncRun
+    from redraft.handles import Run as Run
     from redraft.plugin import RedraftPlugin as RedraftPlugin
     from redraft.system.settings import Settings as Settings
     from redraft.workflows import refine_as_child as refine_as_child
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
 _MODULES = {
     "api": [
         "refine",
+        "start",
+        "open",
+        "check",
         "resume",
         "show",
         "list_runs",
@@ -41,11 +47,12 @@ _MODULES = {
     ],
     "core.batch.result": ["BatchResult"],
     "core.compare.result": ["CompareResult"],
-    "core.errors": ["InputError", "RedraftError"],
+    "core.errors": ["InputError", "RedraftError", "RunNotFoundError"],
     "core.faults": ["Fault"],
     "core.job": ["Job"],
     "core.race.result": ["RaceResult"],
     "core.result": ["Result", "Round"],
+    "handles": ["Run", "AsyncRun"],
     "plugin": ["RedraftPlugin"],
     "system.settings": ["Settings"],
     "workflows": ["refine_as_child"],
@@ -53,7 +60,7 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if not TYPE_CHECKING:
-    __all__ = ["aio", *_HOMES]
+    __all__ = ["aio", *(name for name in _HOMES if name != "open")]  # A star import must not hide Python's own.
 
     def __getattr__(name: str) -> Any:
         if name == "aio":
@@ -63,4 +70,4 @@ if not TYPE_CHECKING:
         return getattr(import_module(f"redraft.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "open"]

@@ -1,7 +1,10 @@
 """The Python API, for `await`. Concurrent calls share one connection and one worker."""
 
+from redraft import handles
 from redraft.batches import batching
 from redraft.calibrations import calibrating
+from redraft.client import workers
+from redraft.gates import checking
 from redraft.races import racing
 from redraft.reports import comparing, writing
 from redraft.runs import refining
@@ -9,7 +12,11 @@ from redraft.stored import deleting, listing, opening
 from redraft.system.threads import awaitable
 
 refine = awaitable(refining.refine)
+start = handles.start_async
+open = handles.open_async
+worker = workers.standing_worker
 batch = awaitable(batching.batch)
+check = awaitable(checking.check)
 race = awaitable(racing.race)
 calibrate = awaitable(calibrating.calibrate)
 show = awaitable(opening.show)

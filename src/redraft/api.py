@@ -1,7 +1,9 @@
 """The Python API, blocking. `redraft.aio` has the same calls for `await`."""
 
+from redraft import handles
 from redraft.batches import batching
 from redraft.calibrations import calibrating
+from redraft.gates import checking
 from redraft.races import racing
 from redraft.reports import comparing, writing
 from redraft.runs import refining
@@ -9,7 +11,10 @@ from redraft.stored import deleting, listing, opening
 from redraft.system.threads import blocking
 
 refine = blocking(refining.refine)
+start = handles.start
+open = handles.open_run
 batch = blocking(batching.batch)
+check = blocking(checking.check)
 race = blocking(racing.race)
 calibrate = blocking(calibrating.calibrate)
 show = blocking(opening.show)

@@ -15,6 +15,7 @@ TOP_LOGPROBS = 5
 
 _OPENROUTER_URL = "https://openrouter.ai/"
 _BILLS_CACHE_WRITES = re.compile(r"gpt-(5\.[6-9]|[6-9])")
+_EXPLICIT = {"mode": "explicit"}
 
 
 @dataclass(frozen=True)
@@ -63,17 +64,21 @@ def build_request(route: Route, prompt: Prompt, without: Set[Feature]) -> Reques
         # By default it drops the middle of a prompt that is too long for a small model.
         body["plugins"] = [{"id": "context-compression", "enabled": False}]
 
-    content: Any = _joined(worded.stable, worded.fresh)
-    if is_openai and _BILLS_CACHE_WRITES.match(route.model) and worded.stable and worded.fresh:
+    parts = [part for part in (worded.context, worded.stable, worded.fresh) if part]
+    content: Any = _joined(*parts)
+    if is_openai and _BILLS_CACHE_WRITES.match(route.model) and len(parts) > 1:
         # By default these models cache through to the last word, at a surcharge, and the draft never repeats.
-        explicit = {"mode": "explicit"}
-        body["prompt_cache_options"] = explicit
-        content = [
-            {"type": "text", "text": worded.stable, "prompt_cache_breakpoint": explicit},
-            {"type": "text", "text": f"\n\n{worded.fresh}"},
-        ]
+        body["prompt_cache_options"] = _EXPLICIT
+        content = _with_breakpoints(parts)
     body["messages"] = [*_earlier_turns(worded), {"role": "user", "content": content}]
     return Request(route, prompt, body, frozenset(features), json_feature, limit)
+
+
+def _with_breakpoints(parts: list[str]) -> list[dict[str, Any]]:
+    """All but the last part may be cached."""
+    *cached, last = [parts[0], *(f"\n\n{part}" for part in parts[1:])]
+    marked = [{"type": "text", "text": text, "prompt_cache_breakpoint": _EXPLICIT} for text in cached]
+    return [*marked, {"type": "text", "text": last}]
 
 
 def _best_json_feature(prompt: Prompt, without: Set[Feature]) -> Feature | None:
@@ -91,6 +96,8 @@ def _response_format(prompt: Prompt, feature: Feature) -> dict[str, Any]:
 
 def _without_system_turn(prompt: Prompt) -> Prompt:
     """The instructions open the user's first turn instead."""
+    if prompt.context and not prompt.examples:
+        return replace(prompt, system="", context=_joined(prompt.system, prompt.context))
     if not prompt.examples:
         return replace(prompt, system="", stable=_joined(prompt.system, prompt.stable))
     (question, answer), *others = prompt.examples

@@ -14,9 +14,10 @@ from redraft.batches.ledgers import Ledger
 from redraft.batches.reading import BatchInput
 from redraft.batches.settling import read_sources
 from redraft.batches.setup import BatchSetup, describe, family_of
-from redraft.batches.starting import carry_out, locked
+from redraft.batches.starting import carry_out
 from redraft.batches.stored import StoredBatch, latest_executions
 from redraft.client import records
+from redraft.client.locks import locked
 from redraft.client.session import Session, get_session
 from redraft.client.starting import check_id
 from redraft.core.batch import CONCURRENCY
@@ -54,8 +55,9 @@ async def batch(
 
     Args:
         job: As for `refine`. Columns fill its `{{ variables }}`.
-        rows: The path of a CSV, TSV, JSON Lines, JSON or xlsx file, or dicts.
-        out: A .csv, .tsv or .jsonl file for the rows with their results.
+        rows: The path of a CSV, TSV, JSON Lines, JSON or xlsx file, or dicts. Or a folder or glob, whose files fill
+            `{{ name }}` and `{{ text }}`.
+        out: A .csv, .tsv, .jsonl or .xlsx file for the rows with their results. For files, it may be a folder.
         output: The type of a draft that is not text, or its JSON Schema.
         variables: Values that are the same for every row.
         concurrency: The most rows open at once.
@@ -83,9 +85,9 @@ async def batch(
         command |= {"budget_usd": budget_usd, "budget_tokens": budget_tokens}
         command |= {"default_model": default_model(task_queue)}
     session = await get_session()
-    with locked(setup.id):
+    async with locked(setup.id):
         previous = await _find_runs(session, source, setup, fresh)
-        await check_out(session, target, [source.file, recipe.file], force, previous)
+        await check_out(session, target, setup, previous, force, [source.file, recipe.file])
         code = await prepare(recipe, setup.strictest_job, task_queue)
         records.reserve(setup.id, recipe.file)
         state = await carry_out(session, setup, previous, code, on_progress=on_progress, detach=detach, command=command)
@@ -116,7 +118,7 @@ async def dry_run(
         check_job(setup.strictest_job, recipe.code)
     session = await get_session()
     previous = await _find_runs(session, source, setup, fresh)
-    await check_out(session, out, [source.file, recipe.file], force, previous)
+    await check_out(session, out, setup, previous, force, [source.file, recipe.file])
     runs = await read_sources(session, setup, previous, await latest_executions(session, setup.table.runs))
     return await asyncio.to_thread(forecast, setup, runs)
 
@@ -143,9 +145,10 @@ async def _read(
     id = (default_id or source.new_id(out)) if id is None else check_id(id)
     first = source.template.job(next(row.variables for row in first_rows if not row.problem))
     table = BatchTable(about=describe(id, source.template, first, source.table.columns, source.table.name))
+    table.about.is_folder = source.table.is_folder
     table.rows = first_rows
     family = family_of(table.about) if id == default_id else None
-    return source, BatchSetup(id, source.template, table, options, task_queue, family)
+    return source, BatchSetup(id, source.template, table, options, task_queue, family, recipe.context)
 
 
 async def _find_runs(session: Session, source: BatchInput, setup: BatchSetup, fresh: bool) -> StoredBatch | None:

@@ -1,4 +1,4 @@
-"""A batch's output file."""
+"""A batch's output."""
 
 import asyncio
 import logging
@@ -10,14 +10,20 @@ from redraft.batches.setup import BatchSetup
 from redraft.batches.stored import StoredBatch
 from redraft.client.session import Session
 from redraft.core.batch.result import BatchResult
-from redraft.inputs.rows.output import added_names, check_output, write_output
+from redraft.inputs.rows.layout import Layout
+from redraft.inputs.rows.output import check_output, write_output
 from redraft.runs.refining import typed
 
 log = logging.getLogger("redraft")
 
 
 async def check_out(
-    session: Session, out: Path | None, inputs: Iterable[Path | None], force: bool, stored: StoredBatch | None
+    session: Session,
+    out: Path | None,
+    setup: BatchSetup,
+    stored: StoredBatch | None,
+    force: bool,
+    inputs: Iterable[Path | None] = (),
 ) -> None:
     """Refuse a file that may not be replaced. One that holds what the `stored` batch exports is ours."""
     loop = asyncio.get_running_loop()
@@ -26,7 +32,7 @@ async def check_out(
         return asyncio.run_coroutine_threadsafe(stored.state(session), loop).result().result() if stored else None
 
     if out:
-        await asyncio.to_thread(check_output, out, inputs, force, earlier)
+        await asyncio.to_thread(check_output, out, setup.table, inputs, force, earlier)
 
 
 async def deliver(result: BatchResult, setup: BatchSetup, code: Code, out: Path | None, force: bool) -> BatchResult:
@@ -41,5 +47,5 @@ async def deliver(result: BatchResult, setup: BatchSetup, code: Code, out: Path 
 async def export(result: BatchResult, out: Path, force: bool) -> None:
     await asyncio.to_thread(write_output, result, out, force)
     log.info("Wrote %s", out)
-    if moved := [f"{name} is in '{to}'" for name, to in added_names(result.columns).items() if name != to]:
+    if moved := [f"{name} is in '{to}'" for name, to in Layout(result).added.items() if name != to]:
         log.info("Your columns keep their names, so redraft's %s.", ", and ".join(moved))

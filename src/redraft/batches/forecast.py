@@ -79,7 +79,7 @@ def forecast(setup: BatchSetup, runs: Mapping[str, RowRun]) -> Forecast:
     prices = Prices(settings)
     calls, tokens, usd, is_priced = 0, 0, 0.0, True
     for row in todo:
-        for stage in _stages(setup.job_for(row), settings):
+        for stage in _stages(setup.job_for(row), setup.context, settings):
             price = prices.highest(stage.calls)
             calls += stage.times
             tokens += stage.times * max(call.tokens for call in stage.calls)
@@ -107,18 +107,19 @@ def largest_call(setup: BatchSetup) -> Amounts:
     """Of the longest row, with all its candidates at once. An unknown price counts as nothing."""
     settings = own_settings()
     job = setup.job_for(max(setup.rows_to_run, key=lambda row: len(as_text([row.variables, row.start]))))
-    calls = [call for stage in _stages(job, settings) for call in stage.calls]
+    calls = [call for stage in _stages(job, setup.context, settings) for call in stage.calls]
     if not calls:
         return {}
     tokens, usd = max(call.tokens for call in calls), Prices(settings).highest(calls) or 0
     return {"tokens": tokens * job.candidates, "usd": usd * job.candidates}
 
 
-def _stages(job: Job, settings: Settings) -> Iterator[Calls]:
+def _stages(job: Job, context: dict[str, str], settings: Settings) -> Iterator[Calls]:
     state = State.begin(job)
     checks, is_given = job.checks, state.unfinished is not None
     asked = job.model_dump_json(include={"task", "musts", "qualities", "checks", "instructions"}, exclude_defaults=True)
-    prompt, verdict = INSTRUCTIONS + len(asked) // CHARS_PER_TOKEN, PER_CRITERION * (len(job.criteria) + 1)
+    prompt = INSTRUCTIONS + (len(asked) + sum(map(len, context.values()))) // CHARS_PER_TOKEN
+    verdict = PER_CRITERION * (len(job.criteria) + 1)
     allowed = 2 * (checks.max_words or 0) or checks.max_chars or OPEN_ENDED_DRAFT
     given = len(as_text(job.start or "")) // CHARS_PER_TOKEN
     written = _cap(job, "writer") or max(allowed, given)

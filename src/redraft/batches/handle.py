@@ -11,10 +11,11 @@ from redraft.batches.batching import batch
 from redraft.batches.exporting import check_out, deliver, export
 from redraft.batches.following import OnProgress
 from redraft.batches.setup import BatchSetup, BatchState
-from redraft.batches.starting import carry_out, locked
+from redraft.batches.starting import carry_out
 from redraft.batches.stored import StoredBatch, for_each, load_stored
 from redraft.client import records
 from redraft.client.handle import Handle, Listener, list_executions, quoted
+from redraft.client.locks import locked
 from redraft.client.starting import recover_code
 from redraft.client.watching import wait_for_end
 from redraft.client.workers import answering
@@ -22,6 +23,7 @@ from redraft.core.batch.result import BatchResult
 from redraft.core.errors import InputError
 from redraft.core.names import page_prefix, row_prefix
 from redraft.history.batch import BatchHistory
+from redraft.history.pages import read_page
 from redraft.inputs.recipe import split_code
 from redraft.runs.refining import default_model, get_ready
 
@@ -62,11 +64,13 @@ class RowsHandle(Handle[R]):
     async def _resume_as_stored(
         self, on_progress: OnProgress | None, objects: dict[str, Any]
     ) -> tuple[BatchState, BatchSetup, Code]:
-        with locked(self.id):
+        async with locked(self.id):
             stored = await self.stored()
             if stored.ledger:
                 raise self._without_workflow()
             setup, code = stored.setup, Code()
+            if setup.context_page:
+                setup.context = await read_page(self.session.client, setup.context_page)
             if not setup.task_queue and await stored.has_rows_to_run(self.session):
                 code = recover_code(self.id, setup.first_job, **objects)
                 await get_ready(setup.strictest_job, code)
@@ -109,13 +113,13 @@ class BatchHandle(RowsHandle[BatchResult]):
             return await batch(job, rows, out=target, force=force, id=self.id, on_progress=listener, **command)
         if target and not out and not target.parent.exists():  # It has moved with the other files.
             target = None
-        await check_out(self.session, target, [], force, stored)
+        await check_out(self.session, target, stored.setup, stored, force)
         state, setup, code = await self._resume_as_stored(listener, objects)
         return await deliver(state.result(), setup, code, target, force)
 
     async def export(self, out: Path, force: bool) -> BatchResult:
         stored = await self.stored()
-        await check_out(self.session, out, [], force, stored)
+        await check_out(self.session, out, stored.setup, stored, force)
         result = (await stored.state(self.session)).result()
         await export(result, out, force)
         return result

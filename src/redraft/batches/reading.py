@@ -1,15 +1,13 @@
 """From a job and a file of rows to a batch's table: all that can be known before anything starts."""
 
-import inspect
 import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from redraft.activities.functions import callable_of
+from redraft.activities.functions import takes
 from redraft.batches.ledgers import Format1Code
 from redraft.client.starting import new_id, slug
 from redraft.core.batch.rows import content_of
@@ -20,7 +18,7 @@ from redraft.core.job import Job
 from redraft.inputs.columns import Columns
 from redraft.inputs.recipe import Recipe
 from redraft.inputs.rows import Rows, table_of
-from redraft.inputs.rows.table import cell_text
+from redraft.inputs.rows.table import cell_text, fold
 from redraft.runs.refining import default_model
 
 log = logging.getLogger("redraft")
@@ -33,13 +31,15 @@ class BatchInput:
 
     def __init__(self, recipe: Recipe, rows: Rows, variables: Mapping[str, object], task_queue: str | None) -> None:
         self.recipe = recipe
-        self.template = recipe.template(default_model(task_queue))
+        self.template = recipe.template(default_model(task_queue)).for_rows()
         self.file = Path(rows).resolve() if isinstance(rows, str | os.PathLike) else None
         self.table = table_of(rows, [name for name in self.template.names if name not in variables], keep_bad=True)
         self._task_queue = task_queue
         self._copies = Counter[str]()
         if not self.table.rows:
             raise InputError(f"{self.table.name} has no rows")
+        if self.table.is_folder and self._edits_the_files:
+            self.template.fields["start"] = "{{ text }}"
         self.columns = Columns(self.table, self.template.names, variables, self.template.defaults)
         if not self.columns.used and not self._code_reads_variables:
             example = "{{ " + next(iter(self.table.columns), "name") + " }}"
@@ -96,7 +96,7 @@ class BatchInput:
         if problem := self.table.problems.get(index):
             raise InputError(problem)
         cells = self.columns.cells(index)
-        if cells and not any(cells.values()):
+        if cells and not any(text.strip() for text in cells.values()):
             raise InputError(f"it has nothing in {' or '.join(map(repr, cells))}")
         others = {}
         if self._code_reads_variables:  # Else they stay out, so that editing them changes no job.
@@ -120,12 +120,21 @@ class BatchInput:
             more = f", as in {len(others):,} more rows" if others else ""
             log.warning("%s: '%s' is empty%s. It is filled in as nothing.", self.table.place(index), name, more)
 
+    @property
+    def _edits_the_files(self) -> bool:
+        """A job that does nothing else with a file's text takes it as the draft to start from."""
+        uses_text = "text" in map(fold, self.template.names)
+        has_other_source = {"start", "output"} & self.template.fields.keys() or self.template.fields["functions"].get(
+            "writer"
+        )
+        return not (uses_text or has_other_source or self.template.start is not None)
+
     @cached_property
     def _code_reads_variables(self) -> bool:
-        if self._task_queue:  # The code is the worker's, so it may.
-            return bool(self.recipe.fields["functions"] or self.recipe.fields["checks"].get("python"))
-        for target in self.recipe.code.objects.values():
-            with suppress(TypeError, ValueError):
-                if "variables" in inspect.signature(callable_of(target)).parameters:
-                    return True
-        return False
+        return code_reads_variables(self.recipe, self._task_queue)
+
+
+def code_reads_variables(recipe: Recipe, task_queue: str | None) -> bool:
+    if task_queue:  # The code is the worker's, so it may.
+        return bool(recipe.fields["functions"] or recipe.fields["checks"].get("python"))
+    return any(takes(recipe.code, name, "variables") for name in recipe.code.objects)

@@ -12,8 +12,10 @@ from redraft.core.batch.schedule import Options
 from redraft.core.batch.table import BatchTable, TableRow
 from redraft.core.drafts import clip, digest
 from redraft.core.job import Job
+from redraft.core.names import context_page
 from redraft.core.result import Result
 from redraft.core.template import JobTemplate
+from redraft.core.usage import Usage
 
 
 @dataclass
@@ -26,6 +28,8 @@ class BatchSetup:
     """That of the standing workers. None if a command hosts the work."""
     family: str | None = None
     """Batches of one family have the same job, and copy each other's runs of equal rows. None stands alone."""
+    context: dict[str, str] = field(default_factory=dict)
+    """The job has only its digest. A batch that was read back has none of it until it is resumed."""
 
     @property
     def queue(self) -> str:
@@ -35,6 +39,11 @@ class BatchSetup:
     def first_job(self) -> Job:
         """Rows differ only in their text, so this one speaks for all on models, code and when to stop."""
         return self.job_for(next(row for row in self.table.rows if not row.problem))
+
+    @property
+    def context_page(self) -> str | None:
+        stored = self.job.fields.get("stored_context")
+        return context_page(self.id, stored) if stored else None
 
     @property
     def strictest_job(self) -> Job:
@@ -64,6 +73,12 @@ class BatchState:
     table: BatchTable
     runs: dict[str, RowRun]
     halted: str | None
+    spent_before: Usage | None = None
+    """By these runs, when the command that has just worked on them began. None if it ran nothing."""
+
+    @property
+    def spent_now(self) -> Usage:
+        return Usage() if self.spent_before is None else spent_by(self.runs) - self.spent_before
 
     def result_of(self, row: TableRow) -> Result[Any]:
         if row.problem:
@@ -75,6 +90,10 @@ class BatchState:
     def result(self) -> BatchResult:
         rows = [BatchRow(line=row.line, values=row.cells, result=self.result_of(row)) for row in self.table.rows]
         return self.table.about.model_copy(update={"rows": rows, "halted": self.halted})
+
+
+def spent_by(runs: dict[str, RowRun]) -> Usage:
+    return sum((run.result.usage for run in runs.values()), Usage())
 
 
 def describe(id: str, template: JobTemplate, first: Job, columns: list[str], source: str) -> BatchResult:

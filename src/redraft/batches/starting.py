@@ -3,8 +3,8 @@
 import asyncio
 import hashlib
 import secrets
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -12,7 +12,7 @@ from redraft.activities.code import Code
 from redraft.batches.following import Follower, OnProgress
 from redraft.batches.forecast import largest_call
 from redraft.batches.settling import settle
-from redraft.batches.setup import BatchSetup, BatchState
+from redraft.batches.setup import BatchSetup, BatchState, spent_by
 from redraft.batches.stored import StoredBatch, for_each, read_state
 from redraft.client import records
 from redraft.client.session import Session
@@ -23,13 +23,11 @@ from redraft.core.batch.planning import make_schedule
 from redraft.core.batch.rows import Row, RowRun
 from redraft.core.batch.schedule import BatchPlan, Schedule, starts_at_once
 from redraft.core.drafts import digest, size
-from redraft.core.errors import InputError
 from redraft.core.job import Limits
 from redraft.core.names import PAGE_TYPE, is_calibration, page_prefix
 from redraft.core.words import count
 from redraft.history.pages import row_pages, table_pages
-from redraft.history.payloads import pack
-from redraft.system import folders
+from redraft.history.payloads import pack, pack_data
 
 TASK_TIMEOUT = timedelta(seconds=20)
 """Longer than a run's, because a worker that takes a batch over replays thousands of events."""
@@ -69,24 +67,13 @@ async def carry_out(
         if detach:
             state = BatchState(setup.table, runs, None)
         else:
+            spent_before = spent_by(runs)
             runs.clear()  # They are read again at the end, and may be many.
             history = await follower.follow()
             state = await session.persistently(lambda: read_state(session, setup, history))
+            state.spent_before = spent_before
     records.note_command(setup.id, command)
     return state
-
-
-@contextmanager
-def locked(batch_id: str) -> Iterator[None]:
-    """Two commands would replace each other's workflow. The lock ends with its process."""
-    from filelock import FileLock, Timeout
-
-    try:
-        held = FileLock(folders.home() / "locks" / digest(batch_id)).acquire(timeout=1)
-    except Timeout:
-        raise InputError(f"another command is working on the batch '{batch_id}': wait for it, or stop it") from None
-    with held:
-        yield
 
 
 async def _read_runs(session: Session, batch: StoredBatch) -> dict[str, RowRun]:
@@ -128,7 +115,9 @@ async def _start(
         pages[id] = page
         plan.row_pages.append(id)
         plan.page_starts.append(start)
-    await for_each(pages, lambda id: start_workflow(session, PAGE_TYPE, id, [pages[id]], setup.queue))
+    if setup.context_page:
+        pages[setup.context_page] = pack_data(setup.context)
+    await for_each(pages, lambda id: start_workflow(session, PAGE_TYPE, id, [pages[id]], setup.queue, reopen=True))
 
     size = count(len(setup.table.rows), "reading" if is_calibration(setup.id) else "row")
     about = About(title=f"{size}: {setup.table.about.title}", job=setup.family)

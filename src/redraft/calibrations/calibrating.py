@@ -9,10 +9,11 @@ from redraft.batches.assigning import assign_runs, known_runs, load_previous
 from redraft.batches.batching import options_of
 from redraft.batches.following import OnProgress
 from redraft.batches.setup import BatchSetup, describe, family_of
-from redraft.batches.starting import carry_out, locked
+from redraft.batches.starting import carry_out
 from redraft.calibrations.labelled import COLUMNS, layout_of, other_columns, read_drafts
 from redraft.calibrations.measuring import Labels, measure
 from redraft.client import records
+from redraft.client.locks import locked
 from redraft.client.session import get_session
 from redraft.client.starting import fingerprint
 from redraft.core.batch.table import BatchTable, TableRow
@@ -63,7 +64,7 @@ async def calibrate(
         raise InputError(f"repeats must be from 1 to {MAX_REPEATS}, and limit and concurrency at least 1")
     recipe = Recipe.of(job, **fields | {"max_rounds": 0, "review": False})
     recipe.fields.pop("start", None)
-    template = recipe.template(default_model(task_queue))
+    template = recipe.template(default_model(task_queue)).for_rows()
     source = await asyncio.to_thread(table_of, labelled, [*COLUMNS, *template.names])
     readings = await asyncio.to_thread(_readings, template, source, limit, variables or {}, repeats)
     first = template.job(readings[0].variables, readings[0].start)
@@ -75,9 +76,9 @@ async def calibrate(
     id, judge = _identify(recipe, first, task_queue)
     table = BatchTable(about=describe(id, template, first, [], source.name), rows=readings, details=labels.model_dump())
     family = None if recipe.given else family_of(table.about, judge)
-    setup = BatchSetup(id, template, table, options_of(concurrency, None), task_queue, family)
+    setup = BatchSetup(id, template, table, options_of(concurrency, None), task_queue, family, recipe.context)
     session = await get_session()
-    with locked(id):
+    async with locked(id):
         previous = await load_previous(session, id)
         assign_runs(setup, await known_runs(session, setup, previous), previous, fresh=fresh)
         return measure(await carry_out(session, setup, previous, code, on_progress=_counting(on_progress)))

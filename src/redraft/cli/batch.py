@@ -26,18 +26,20 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 10
 """Between lines of progress without a terminal, and between rows' warnings."""
 SHOWN_ERRORS = 5
+OUT_HELP = "A .csv, .tsv, .jsonl or .xlsx file for the results. For a folder of files, it may be a folder."
 
 
 @click.command()
 @click.argument("job", metavar="JOB.toml", type=options.FILE)
-@click.argument("rows", type=options.FILE)
-@click.option("--out", type=options.FILE, help="The .csv, .tsv or .jsonl file for the rows with their results.")
+@click.argument("rows", type=options.PATH)
+@click.option("--out", type=options.PATH, help=OUT_HELP)
 @click.option("--concurrency", type=click.IntRange(1), default=CONCURRENCY, show_default=True, help="Rows at once.")
 @click.option("--limit", type=click.IntRange(1), help="Run only the first rows, as a trial.")
 @click.option("--dry-run", is_flag=True, help="Show the first row's job and the most it all can cost. Call no model.")
 @click.option("--budget-usd", type=float, help="Dollars for the whole batch.")
 @click.option("--budget-tokens", type=int, help="Tokens for the whole batch.")
 @click.option("--fresh", is_flag=True, help="Run finished rows again.")
+@click.option("--id", help="The batch's ID. Default: one for this job file and these rows.")
 @options.force
 @options.variables
 @options.job_overrides
@@ -45,12 +47,14 @@ SHOWN_ERRORS = 5
 @click.option("--detach", is_flag=True, help="With --task-queue, return once the cluster has every row.")
 @options.as_json
 def batch(job: Path, rows: Path, dry_run: bool, detach: bool, as_json: bool, **flags: Any) -> None:
-    """Refine one draft for each row of a CSV, TSV, JSON Lines or xlsx file.
+    """Refine one draft for each row of a CSV, TSV, JSON Lines or xlsx file, or for each file of a folder.
 
-    Columns fill the job's {{ variables }}. Repeating the command pays only for unfinished, errored and changed rows.
+    Columns fill the job's {{ variables }}, and a file fills {{ name }} and {{ text }}. Repeating the command pays only
+    for unfinished, errored and changed rows.
 
     \b
     redraft batch blurb.toml products.csv --out blurbs.csv --limit 5
+    redraft batch summary.toml sources/ --out summaries/
     """
     if not (dry_run or detach or flags["out"]):
         raise click.UsageError("Give --out FILE, or --dry-run.")
@@ -69,8 +73,8 @@ def batch(job: Path, rows: Path, dry_run: bool, detach: bool, as_json: bool, **f
 
 
 @click.command()
-@click.argument("id")
-@click.option("--out", type=options.FILE, required=True, help="The .csv, .tsv or .jsonl file to write.")
+@options.stored_id()
+@click.option("--out", type=options.PATH, required=True, help=OUT_HELP)
 @options.force
 def export(id: str, out: Path, force: bool | None) -> None:
     """Write a batch's rows with their results, as they stand. This runs nothing."""
@@ -108,11 +112,16 @@ def print_batch(result: "BatchResult", as_json: bool) -> None:
     if as_json:
         return print_output(result.model_dump_json(indent=2))
     rows = [
-        [str(row.line), run.exit or "unfinished", "" if run.score is None else f"{run.score:g}", run.id]
+        [
+            row.values["name"] if result.is_folder else str(row.line),
+            run.exit or "unfinished",
+            "" if run.score is None else f"{run.score:g}",
+            run.id,
+        ]
         for row in result.rows
         for run in [row.result]
     ]
-    print_table(["LINE", "EXIT", "SCORE", "RUN"], rows)
+    print_table(["FILE" if result.is_folder else "LINE", "EXIT", "SCORE", "RUN"], rows)
     return click.echo(printable("\n".join(summary(result))))
 
 
@@ -125,6 +134,9 @@ def summary(result: "BatchResult") -> Iterator[str]:
     for error, rows in errors.most_common(SHOWN_ERRORS):
         if not (result.halted or "").endswith(error):
             yield f"  {count(rows, 'row')}: {clip(error, 400)}"
+    short = [row for row in result.rows if row.result.unmet and not row.result.passed] if result.is_folder else []
+    for row in short[:SHOWN_ERRORS]:  # A folder of drafts has no column to say so.
+        yield f"  {row.values['name']}: {clip(' '.join(row.result.unmet[0].split()), 200)}"
     if result.halted:
         yield f"Stopped early, because {result.halted.rstrip('.')}."
 

@@ -43,7 +43,7 @@ def list_runs(limit: int, status: str | None, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @click.option("--diff", is_flag=True, help="Show each edit as its changes, word by word.")
 @options.as_json
 def show(id: str, diff: bool, as_json: bool) -> None:
@@ -59,7 +59,7 @@ def show(id: str, diff: bool, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @click.argument("words", metavar="[FEEDBACK]", required=False)
 @click.option("--feedback", help="What the editor should change.")
 @click.option("--from", "draft", type=options.FILE, help="Put in the draft from this file.")
@@ -74,7 +74,7 @@ def steer(id: str, words: str | None, feedback: str | None, draft: Path | None, 
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @options.as_json
 def accept(id: str, as_json: bool) -> None:
     """End an unfinished run as accepted, and print its best draft."""
@@ -84,7 +84,7 @@ def accept(id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @options.as_json
 def stop(id: str, as_json: bool) -> None:
     """End an unfinished run, batch, race or calibration, keeping what has been paid for."""
@@ -95,7 +95,7 @@ def stop(id: str, as_json: bool) -> None:
 
 
 @click.command()
-@click.argument("ids", metavar="[ID]...", nargs=-1)
+@options.stored_id("ids", metavar="[ID]...", nargs=-1)
 @click.option(
     "--older-than", metavar="AGE", callback=options.parse_age, help="Runs that finished this long ago: 12h, 30d."
 )

@@ -45,7 +45,7 @@ def replay(limit: int) -> None:
 
 
 @click.command()
-@click.argument("id", required=False)
+@options.stored_id(required=False)
 def ui(id: str | None) -> None:
     """Print the address of the Temporal UI and, in a terminal, open it."""
     from redraft.client.session import get_session

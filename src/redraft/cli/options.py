@@ -10,14 +10,44 @@ import click
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-FILE = click.Path(dir_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+PATH = click.Path(path_type=Path)
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
-def _variables(_context: click.Context, _option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+def _pairs(option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
     if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise click.BadParameter(f"'{wrong[0]}' should be NAME=VALUE")
+        raise click.BadParameter(f"'{wrong[0]}' should be {option.metavar}")
     return {name.strip(): value for name, _, value in (pair.partition("=") for pair in pairs)}
+
+
+def _read_variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> None:
+    files = _pairs(option, pairs)
+    context.meta["variables"] = {name: read_draft(Path(path)) for name, path in files.items()}
+
+
+def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
+    typed, from_files = _pairs(option, pairs), dict(context.meta["variables"])
+    if twice := typed.keys() & from_files.keys():
+        raise click.BadParameter(f"'{min(twice)}' is also given by --var-file")
+    return from_files | typed
+
+
+def _whole_ids(context: click.Context, _argument: click.Parameter, given: Any) -> Any:
+    if not given or context.resilient_parsing:
+        return given
+    from redraft.stored.prefixes import whole_id
+    from redraft.system.threads import blocking
+
+    def whole(prefix: str) -> str:
+        return blocking(whole_id)(prefix, only_generated=context.info_name == "delete")
+
+    return whole(given) if isinstance(given, str) else tuple(map(whole, given))
+
+
+def stored_id(name: str = "id", **settings: Any) -> Callable[[F], F]:
+    """An argument that takes an ID, or a start of it that fits no other."""
+    return click.argument(name, callback=_whole_ids, **settings)
 
 
 def parse_age(_context: click.Context, _option: click.Parameter, age: str | None) -> timedelta | None:
@@ -38,9 +68,6 @@ def read_draft(path: Path | None) -> str | None:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print the whole result as JSON.")
-variables = click.option(
-    "--var", "variables", multiple=True, metavar="NAME=VALUE", callback=_variables, help="Fill {{ NAME }}."
-)
 model = click.option("--model", metavar="MODEL", help="The writer and editor, and the judge unless one is named.")
 judge = click.option("--judge", metavar="MODEL", multiple=True, help="The judge. Repeat it for a panel.")
 bar = click.option("--bar", type=float, help="The score that ends the loop.")
@@ -49,6 +76,22 @@ force = click.option(
     "--force", is_flag=True, default=None, help="Replace an --out that redraft did not write, or that was changed."
 )
 task_queue = click.option("--task-queue", metavar="NAME", help="Hand the work to the standing workers on this queue.")
+
+
+def variables(command: F) -> F:
+    typed = click.option(
+        "--var", "variables", multiple=True, metavar="NAME=VALUE", callback=_variables, help="Fill {{ NAME }}."
+    )
+    from_file = click.option(
+        "--var-file",
+        multiple=True,
+        metavar="NAME=PATH",
+        callback=_read_variables,
+        is_eager=True,
+        expose_value=False,
+        help="Fill {{ NAME }} with a file's text. - is standard input.",
+    )
+    return typed(from_file(command))
 
 
 def job_overrides(command: F) -> F:

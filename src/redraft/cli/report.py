@@ -17,7 +17,7 @@ _MARKS["left_out"] = ("[… ", " …]", "cyan")
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @click.option("--out", metavar="FILE.html", type=options.FILE, required=True, help="Where to write the page.")
 @options.force
 def report(id: str, out: Path, force: bool | None) -> None:

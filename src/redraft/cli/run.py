@@ -61,16 +61,18 @@ def init(file: Path) -> None:
     "--must", "musts", multiple=True, help="A criterion that is met or not, beside those of the file. Repeatable."
 )
 @click.option("--quality", "qualities", multiple=True, help="A criterion that is graded from 1 to 5. Repeatable.")
-@click.option("--from", "start", type=options.FILE, help="Start from the draft in this file.")
+@click.option("--from", "start", type=options.FILE, help="Start from the draft in this file. - is standard input.")
 @options.variables
 @options.job_overrides
 @click.option("--review", is_flag=True, default=None, help="Wait for a person before finishing.")
+@click.option("--id", help="The run's ID. If that run exists, this gives its result and pays nothing again.")
 @options.task_queue
 @options.as_json
 def run(
     file: Path | None,
     start: Path | None,
     variables: dict[str, str],
+    id: str | None,
     task_queue: str | None,
     as_json: bool,
     **flags: Any,
@@ -91,14 +93,16 @@ def run(
     from redraft.system.threads import blocking
 
     recipe = Recipe.of(file, start=start, **options.given(flags))
-    result = blocking(refine_recipe)(recipe, variables, Attach.BY_FINGERPRINT, task_queue, print_round)
+    result = blocking(refine_recipe)(
+        recipe, variables, Attach.BY_FINGERPRINT if id is None else id, task_queue, print_round
+    )
     DISPLAYS["run"].finish(result, as_json)
 
 
 @click.command()
-@click.argument("id")
+@options.stored_id()
 @click.option("--max-rounds", type=int, help="For a finished run: this many more edits.")
-@click.option("--out", type=options.FILE, help="For a batch: the file for the rows with their results.")
+@click.option("--out", type=options.PATH, help="For a batch: the file or folder for the rows with their results.")
 @options.force
 @options.model
 @options.judge

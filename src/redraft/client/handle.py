@@ -36,6 +36,10 @@ class Handle(ABC, Generic[R]):
         return self._execution
 
     @property
+    def queue(self) -> str:
+        return self.execution.task_queue
+
+    @property
     def link(self) -> str | None:
         """Its page in the Temporal UI, if the address of that is known."""
         return self.session.connection.link(self.execution.id)

@@ -9,11 +9,11 @@ import secrets
 import threading
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError
@@ -85,6 +85,7 @@ class Session:
         self._workers: dict[str, tuple[Worker, HostPlugin, asyncio.Task[None]]] = {}
         self._users = Counter[str]()
         self._retirements: dict[str, asyncio.Task[None]] = {}
+        self._background: set[asyncio.Task[None]] = set()
         self._checked_at, self._warned_at = time.monotonic(), -math.inf
 
     @classmethod
@@ -112,6 +113,15 @@ class Session:
             if not self._users[queue] and queue in self._workers:
                 self._retirements[queue] = asyncio.create_task(self._retire(queue))
 
+    def is_hosting(self, id: str) -> bool:
+        return id in self._claims
+
+    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
+        """For as long as it takes, or as the process lives."""
+        task = asyncio.create_task(work)
+        self._background.add(task)
+        task.add_done_callback(self._background.discard)
+
     async def find(self, id: str) -> WorkflowExecutionDescription | None:
         return await find_execution(self.client, id)
 
@@ -138,6 +148,8 @@ class Session:
             await asyncio.to_thread(ensure_temporal)
 
     async def stop_workers(self, *, finish_calls: bool) -> None:
+        for task in self._background:
+            task.cancel()
         for queue, (_, plugin, _) in list(self._workers.items()):
             if not finish_calls:
                 plugin.steps.durable.abandon()

@@ -4,9 +4,10 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from datetime import timedelta
+from typing import Any
 
 from temporalio import activity
 from temporalio.client import Client
@@ -14,12 +15,12 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from redraft.activities.code import Code
 from redraft.client.connection import connect
-from redraft.client.session import Session
+from redraft.client.session import Session, get_session
 from redraft.core.names import STANDING_QUEUE
 from redraft.embedded.ollama import ensure_model
 from redraft.plugin import RedraftPlugin
 from redraft.system.settings import Settings
-from redraft.system.threads import code_loop
+from redraft.system.threads import awaitable, code_loop
 
 log = logging.getLogger("redraft")
 
@@ -78,6 +79,40 @@ class HostPlugin(RedraftPlugin):
             if claims := self._claims.get(name):
                 return claims[-1]
         return None
+
+
+@asynccontextmanager
+async def standing_worker(
+    task_queue: str = STANDING_QUEUE,
+    *,
+    jobs: Iterable[str | os.PathLike[str]] = (),
+    functions: Mapping[str, Any] | None = None,
+) -> AsyncIterator[None]:
+    """Be a standing worker in this process, for the length of an `async with` block.
+
+    It carries on with whatever is unfinished on the queue. At the end of the block, the calls in flight finish.
+
+    Args:
+        jobs: Job files and race files whose code it may run.
+        functions: Functions, agents and types, by the names that jobs use for them.
+    """
+
+    async def start() -> tuple[Worker, asyncio.Task[None]]:
+        plugin = RedraftPlugin(jobs=jobs, functions=functions, serve_local=ensure_model)
+        plugin.code.loop = code_loop()
+        worker = make_worker((await get_session()).client, task_queue, plugin)
+        running = asyncio.create_task(worker.run())
+        while not (worker.is_running or running.done()):
+            await asyncio.sleep(0.01)
+        if running.done():
+            running.result()
+        return worker, running
+
+    worker, _running = await awaitable(start)()
+    try:
+        yield
+    finally:
+        await awaitable(worker.shutdown)()
 
 
 async def serve(task_queue: str = STANDING_QUEUE, jobs: Iterable[str | os.PathLike[str]] = ()) -> None:

@@ -35,7 +35,7 @@ def for_edit(state: State, best: Attempt) -> Brief:
 
 def _with_evidence(found: Round) -> list[str]:
     failed = [check.reason for check in found.checks if not check.passed]
-    short = [f"{v.shortfall}: {v.evidence}".removesuffix(": ") for v in found.verdicts if v.shortfall]
+    short = [verdict.explained for verdict in found.verdicts if verdict.shortfall]
     return failed + short + ([summary(found.quoted, len(found.quoted))] if found.quoted else [])
 
 

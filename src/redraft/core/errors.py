@@ -9,6 +9,10 @@ class InputError(RedraftError, ValueError):
     """A job, file, flag or setting is wrong. Raised before any model call."""
 
 
+class RunNotFoundError(InputError, LookupError):
+    """There is no run with this ID."""
+
+
 class UnusableReplyError(RedraftError):
     """A reply arrived, but it is not a draft or a verdict. The message can be shown to the model."""
 

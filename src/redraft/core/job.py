@@ -4,9 +4,10 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, TypeAdapter, ValidationInfo, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from redraft.core.checks.built_in import BuiltInChecks
-from redraft.core.drafts import within_limit
+from redraft.core.drafts import size, within_limit
 from redraft.core.nesting import within_depth
 from redraft.core.schema import Input, Many, Text, as_list, is_stored
 
@@ -14,6 +15,8 @@ MAX_CRITERIA = 100
 MAX_ROUNDS = 1000
 # A run's state holds the job and two drafts, and must fit in one Temporal payload (2 MiB).
 MAX_JOB_BYTES = 1024 * 1024
+MAX_CONTEXT_BYTES = 300 * 1024
+"""About 75,000 tokens, which every call pays for."""
 MAX_CANDIDATES = 4
 MAX_PANEL = 7
 CODE_KEYS = ("python", "command", "draft_file", "copy_files", "sandbox")
@@ -35,6 +38,12 @@ def _one_or_more_names(value: Any) -> str | list[str] | None:
     """A list of one is stored as its name, so that both make the same job."""
     names = [] if value is None else _NAMES.validate_python(value)
     return names if len(names) > 1 else next(iter(names), None)
+
+
+def within_context_limit(context: Any) -> Any:
+    if (count := size(context)) > MAX_CONTEXT_BYTES:
+        raise ValueError(f"is {-(-count // 1024):,} KB; the limit is {MAX_CONTEXT_BYTES // 1024} KB")
+    return context
 
 
 class Section(Input):
@@ -170,6 +179,11 @@ class Job(Section):
     start: Annotated[JsonValue, BeforeValidator(within_depth), AfterValidator(within_limit)] = Field(
         default=None, description="An existing draft, which skips the writer."
     )
+    context: Annotated[dict[str, str] | Many[Text], AfterValidator(within_context_limit)] = Field(
+        default={}, description="Files or globs that every role may read. Or a table of the texts, by name."
+    )
+    stored_context: SkipJsonSchema[str | None] = None
+    """In a row's job, the digest of a context that its batch stores once."""
     musts: Many[Text] = Field(default=[], description="Criteria that the judge finds met or not.")
     qualities: Many[Annotated[Quality, _shorthand(Quality, "text")]] = Field(
         default=[], description="Criteria that the judge grades from 1 to 5."
@@ -179,6 +193,7 @@ class Job(Section):
     bar: float | None = Field(default=None, description="The score that ends the loop. Default: 0.8 x scale.")
     max_rounds: int = Field(default=3, ge=0, le=MAX_ROUNDS, description="Edits after the first draft.")
     review: bool = Field(default=False, description="Wait for a person before finishing.")
+    quotes: bool = Field(default=False, description="Have the judge quote its faults in any text, however short.")
     candidates: int = Field(default=1, ge=1, le=MAX_CANDIDATES, description="Drafts made side by side each round.")
     fresh_after: Count = Field(default=2, description="About how many fruitless edits precede a fresh draft. 0: never.")
     output: Annotated[dict[str, JsonValue] | Text | None, BeforeValidator(within_depth)] = Field(
@@ -196,6 +211,11 @@ class Job(Section):
     def criteria(self) -> list[Criterion]:
         musts = [Criterion(f"must_{n}", text, None) for n, text in enumerate(self.musts, 1)]
         return musts + [Criterion(f"quality_{n}", q.text, q.weight) for n, q in enumerate(self.qualities, 1)]
+
+    @property
+    def context_texts(self) -> dict[str, str]:
+        """By name. Files that are only named have not been read, and no worker takes such a job."""
+        return self.context if isinstance(self.context, dict) else {}
 
     @property
     def drafts_are_values(self) -> bool:
@@ -228,8 +248,8 @@ class Job(Section):
             return self
         if not self.task.strip() and self.start is None and not self.functions.writer:
             raise ValueError("the job needs a task, or a draft to start from")
-        if not self.criteria and self.checks.is_empty and not self.functions.judge:
-            raise ValueError("the job has nothing to score by: add musts, qualities, checks or a function judge")
+        if not (self.criteria or self.output or self.functions.judge) and self.checks.is_empty:
+            raise ValueError("the job has nothing to score by: add musts, qualities, checks, an output type or a judge")
         if len(self.criteria) > MAX_CRITERIA:
             raise ValueError(f"the job has {len(self.criteria)} criteria; the limit is {MAX_CRITERIA}")
         if self.bar is not None and not self.functions.judge and not 0 <= self.bar <= self.scale:

@@ -15,6 +15,8 @@ ROW_PREFIX = "batch-row/"  # A row's run is `batch-row/BATCH/KEY`.
 PAGE_PREFIX = "batch-page/"  # Stored rows are `batch-page/BATCH/NAME`.
 CALIBRATION_PREFIX = "calibration_"  # A reading is `calibration_ID/KEY`.
 
+CHECK_PREFIX = "check_"  # The batch that scores files for one job.
+
 _PART_OF_A_BATCH = re.compile(rf"(?:{ROW_PREFIX}|{PAGE_PREFIX}|(?={CALIBRATION_PREFIX}))([^/]+)/")
 
 
@@ -28,6 +30,10 @@ def row_prefix(batch_id: str) -> str:
 
 def page_prefix(batch_id: str) -> str:
     return f"{PAGE_PREFIX}{batch_id}/"
+
+
+def context_page(batch_id: str, digest: str) -> str:
+    return f"{page_prefix(batch_id)}context-{digest}"
 
 
 def batch_of(id: str) -> str | None:

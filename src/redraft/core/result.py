@@ -71,6 +71,11 @@ class Verdict(Record):
             return f"{self.criterion} (graded {self.grade} of 5)" if self.grade < 5 else None
         return None if self.met else self.criterion
 
+    @property
+    def explained(self) -> str:
+        """The shortfall, with the judge's evidence."""
+        return f"{self.shortfall}: {self.evidence}".removesuffix(": ")
+
 
 class Tally(Record):
     """A round's faults: those of the draft that it began with, how many of them went, and those of its own draft."""
@@ -149,7 +154,22 @@ class Result(Record, Generic[T]):
     @property
     def missed_must(self) -> bool:
         """Whether the best draft misses a must."""
-        return any(round.missed_must for round in self.rounds if round.round == self.best_round)
+        return self.best is not None and self.best.missed_must
+
+    @property
+    def best(self) -> Round | None:
+        return next((round for round in self.rounds if round.round == self.best_round), None)
+
+    @property
+    def unmet(self) -> list[str]:
+        """Why the best draft does not pass: each check and criterion that it fails, with the reason."""
+        if self.best is None or self.would_pass(self.bar):
+            return []
+        failed = [f"{check.name}: {check.reason}" for check in self.best.checks if not check.passed]
+        failed += [verdict.explained for verdict in self.best.verdicts if verdict.shortfall]
+        if failed or self.score is None or self.bar is None:
+            return failed
+        return [f"scores {self.score:g}, below the bar of {self.bar:g}: {self.best.feedback}".removesuffix(": ")]
 
     def would_pass(self, bar: float | None) -> bool:
         """Whether the best draft passes at this bar, however the run ended."""

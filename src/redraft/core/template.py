@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from redraft.core.checks.running import fill_checks
-from redraft.core.drafts import Draft
+from redraft.core.drafts import Draft, digest
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.schema import Record
@@ -26,6 +26,13 @@ class JobTemplate(Record):
         if not isinstance(fields, Mapping):
             raise InputError(f"a job should be a dictionary of keys and values, and not {type(job).__name__}")
         return cls(fields=dict(fields))
+
+    def for_rows(self) -> Self:
+        """With a digest in place of the context, so that no row carries it."""
+        fields = dict(self.fields)
+        if context := fields.pop("context", None):
+            fields["stored_context"] = digest(list(context.items()))
+        return self.model_copy(update={"fields": fields})
 
     @property
     def names(self) -> list[str]:

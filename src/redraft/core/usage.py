@@ -41,10 +41,16 @@ class Usage(Record):
         return f"{count(self.calls, 'call')}, {tokens:,} tokens, {cost}{unreported}"
 
     def __add__(self, other: "Usage") -> "Usage":
+        return self._with(other, 1)
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return self._with(other, -1)
+
+    def _with(self, other: "Usage", sign: int) -> "Usage":
         theirs = vars(other)
         return Usage.model_validate(
             {
-                name: None if mine is None or theirs[name] is None else round(mine + theirs[name], 12)
+                name: None if mine is None or theirs[name] is None else round(mine + sign * theirs[name], 12)
                 for name, mine in vars(self).items()
             }
         )

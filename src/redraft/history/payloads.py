@@ -4,6 +4,7 @@ import json
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 from temporalio.converter import DataConverter
@@ -23,7 +24,7 @@ def pack(value: BaseModel, exclude: set[str] | None = None) -> RawValue:
 
 
 def pack_data(value: Any) -> RawValue:
-    return RawValue(Payload(metadata={"encoding": _JSON}, data=json.dumps(value).encode()))
+    return RawValue(Payload(metadata={"encoding": _JSON}, data=to_json(value)))
 
 
 def unpack(kind: type[R], raw: RawValue) -> R:

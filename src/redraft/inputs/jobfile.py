@@ -16,7 +16,7 @@ from redraft.core.nesting import TOO_DEEP, is_too_deep, tables_in
 from redraft.system.files import read_text, unfenced
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_DATA_KEYS = ("start", "output", "json_schema", "variables")  # Their keys are the user's own.
+_DATA_KEYS = ("start", "output", "json_schema", "variables", "context")  # Their keys are the user's own.
 _KEY_OR_INDENT = re.compile(r"^[ \t\xa0]*(?:[\w.-]+[ \xa0]*=[ \xa0]*)?", re.MULTILINE)
 # The parser's memory grows with the square of the number of parts in a dotted key.
 _ENDLESS_KEY = re.compile(r"""^[ \t\[]*+(?:[\w"'-]++[ \t]*+\.[ \t]*+){1000,}+[\w"'-]++[ \t]*+[=\]]""", re.MULTILINE)

@@ -64,7 +64,7 @@ class RaceRecipe(Recipe):
                 raise InputError('job should name a job file, as in job = "pitch.toml"')
             recipe.job = Recipe.of(fields["job"])
             recipe.job.file = recipe.job.file or recipe.file
-            recipe.given, fields["job"] = dict(recipe.job.given), plain(recipe.job.fields)
+            recipe.given, fields["job"] = dict(recipe.job.given), plain(recipe.job.template().fields)
         fields |= {key: recipe._name(fields[key]) for key in _CODE_KEYS if key in fields}
         return recipe
 

@@ -17,9 +17,10 @@ from redraft.activities.records import is_record
 from redraft.activities.values import plain
 from redraft.core.drafts import MAX_BYTES, clip, parse_json
 from redraft.core.errors import InputError
-from redraft.core.job import CODE_KEYS, Checks, Job, Models
+from redraft.core.job import CODE_KEYS, Checks, Job, Models, within_context_limit
 from redraft.core.schema import as_list
 from redraft.core.template import JobTemplate
+from redraft.inputs.context import read_context
 from redraft.inputs.identity import files_digest, function_digests
 from redraft.inputs.jobfile import read_schema, read_toml, with_referenced_files
 from redraft.inputs.modules import file_of, load_object, with_helpers
@@ -37,6 +38,8 @@ class JobFields(TypedDict, total=False):
     task: str
     start: Any
     """A draft, or the `Path` of a file that holds one."""
+    context: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[str, str]
+    """Files or globs that every role may read, or texts by name."""
     musts: str | Sequence[str]
     qualities: str | Sequence[str | Mapping[str, Any]]
     checks: Mapping[str, Any] | Callable[..., Any] | Sequence[Callable[..., Any]]
@@ -45,6 +48,7 @@ class JobFields(TypedDict, total=False):
     bar: float
     max_rounds: int
     review: bool
+    quotes: bool
     candidates: int
     fresh_after: int
     model: str
@@ -68,6 +72,8 @@ class Recipe:
     """The functions and types that were passed as objects, by the names that `fields` has for them."""
     start: Any = None
     """A starting draft that is data: it is never filled in."""
+    added_context: Any = ()
+    """From a keyword. It adds to the job's, and its paths start from the working folder."""
 
     @classmethod
     def of(cls, source: JobSource | None = None, /, **overrides: Any) -> Self:
@@ -82,6 +88,7 @@ class Recipe:
             raise InputError("`models` is a list, as in a race: use `redraft race`, or make it a [models] table")
         file = overrides.pop("start") if isinstance(overrides.get("start"), os.PathLike) else None
         overrides = {key: value for key, value in overrides.items() if value is not None}
+        recipe.added_context = overrides.pop("context", ())
         if is_record(start := overrides.get("start")):
             overrides.setdefault("output", type(start))
         if recipe.file and start is not None:
@@ -109,8 +116,19 @@ class Recipe:
     def folder(self) -> Path:
         return self.file.parent if self.file else Path.cwd()
 
+    @cached_property
+    def context(self) -> dict[str, str]:
+        draft_file = self.folder / self._checks.draft_file if self._checks.command else self.folder
+        try:
+            own = read_context(self.fields.get("context", ()), self.folder, draft_file)
+            return dict(within_context_limit(own | read_context(self.added_context, Path.cwd(), draft_file)))
+        except ValueError as error:
+            raise InputError(f"context: {error}") from None
+
     def template(self, default_model: str | None = None) -> JobTemplate:
-        fields = dict(self.fields)
+        fields = {key: value for key, value in self.fields.items() if key != "context"}
+        if self.context:
+            fields["context"] = self.context
         if default_model:
             named = {role: model for role, model in self._table("models").items() if model}
             fields["models"] = dict.fromkeys(ROLES, default_model) | named

@@ -58,19 +58,24 @@ class RunHandle(Handle[Result[Any]]):
         if changes:
             state.job = _changed(state.job, changes)
 
-        code = Code()
-        if is_hosted(run.task_queue):
-            code = recover_code(self.id, state.job, **fields)
-            await get_ready(state.job, code)
+        code = recover_code(self.id, state.job, **fields) if is_hosted(self.queue) else Code()
+        place = await self.place(state.job, code)
         say_if_retrying(run)
-        place = Place(self.id, run.task_queue, code, await About.of(run), run)
-        return typed(await see_through(self.session, place, state if ended.exit else None, listener), state.job, code)
+        result = await see_through(self.session, place, state if ended.exit else None, listener)
+        return typed(result, state.job, place.code)
+
+    async def place(self, job: Job, code: Code | None = None) -> Place:
+        """Where the run goes on. If that is in this process, its code is found and made ready."""
+        if is_hosted(self.queue):
+            code = code or recover_code(self.id, job)
+            await get_ready(job, code)
+        return Place(self.id, self.queue, code or Code(), await About.of(self.execution), self.execution)
 
     async def stop(self) -> Result[Any]:
         return await self.end("stop")
 
     async def end(self, update: str) -> Result[Any]:
-        async with answering(self.session, self.execution.task_queue):
+        async with answering(self.session, self.queue):
             await self.update(update)
             return await watch(self.session, self.id, None)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable, Mapping
+from contextlib import AsyncExitStack
 from typing import Any, Unpack
 
 from temporalio.client import WorkflowExecutionStatus
@@ -13,9 +14,9 @@ from redraft.activities.providers.routes import Route
 from redraft.activities.toolkit import preflight
 from redraft.activities.values import Shape
 from redraft.client import records
-from redraft.client.session import Session, get_session, own_settings
+from redraft.client.session import Session, get_session, is_hosted, own_settings
 from redraft.client.starting import Attach, Place, announce, code_for, fetch_local_models, find_place, start_workflow
-from redraft.client.watching import explaining_delays, follow
+from redraft.client.watching import explaining_delays, follow, wait_for_end
 from redraft.core.job import Job
 from redraft.core.names import batch_of
 from redraft.core.result import Result, Round
@@ -65,13 +66,20 @@ async def refine_recipe(
     on_round: OnRound | None,
 ) -> Result[Any]:
     job = recipe.render(variables, default_model(task_queue))
+    session, place, start = await place_run(recipe, job, id, task_queue)
+    return typed(await see_through(session, place, start, on_round), job, place.code)
+
+
+async def place_run(
+    recipe: Recipe, job: Job, id: str | Attach | None, task_queue: str | None
+) -> tuple[Session, Place, Job | State]:
+    """Where the run goes, and what it starts from: its job, or after an error the state that it had reached."""
     await prepare(recipe, job, task_queue)
     session = await get_session()
     place = await find_place(session, recipe, job, display.title(job), id, task_queue)
-    start: Job | State = job
     if place.existing and place.existing.status == WorkflowExecutionStatus.FAILED:
-        start = (await RunHistory.read(session.client, place.id)).state()
-    return typed(await see_through(session, place, start, on_round), job, place.code)
+        return session, place, (await RunHistory.read(session.client, place.id)).state()
+    return session, place, job
 
 
 def default_model(task_queue: str | None) -> str | None:
@@ -99,11 +107,10 @@ def check_job(job: Job, code: Code) -> list[Route]:
 
 
 def typed(result: Result[Any], job: Job, code: Code) -> Result[Any]:
-    """The result with its drafts in the user's own type. One that does not fit is only in its round, as plain JSON."""
+    """The result with its drafts in the user's own type. One that does not fit stays plain JSON."""
     if isinstance(job.output, str) and job.output in code.objects:
         shape = Shape.of(job, code)
-        if result.draft is not None:
-            result.draft = None if shape.faults(result.draft) else shape.typed(result.draft)
+        result.draft = shape.typed(result.draft)
         for round in result.rounds:
             round.draft = shape.typed(round.draft)
     return result
@@ -112,19 +119,39 @@ def typed(result: Result[Any], job: Job, code: Code) -> Result[Any]:
 async def see_through(
     session: Session, place: Place, start: Job | State | None, on_round: OnRound | None
 ) -> Result[Any]:
-    """Work on the run until it ends. A job starts it, and a state reopens it, in a new execution under the same ID."""
+    """Work on the run until it ends."""
+    async with session.hosting(place.id, place.queue, place.code), explaining_delays(session, place.id, place.queue):
+        await begin(session, place, start)
+        announce(session, "Run", place.id)
+        return await watch(session, place.id, on_round)
+
+
+async def work_in_background(session: Session, place: Place, start: Job | State | None) -> None:
+    """Return once the run exists. If it is hosted, this process goes on working on it until it ends."""
+    async with AsyncExitStack() as stack:
+        await stack.enter_async_context(session.hosting(place.id, place.queue, place.code))
+        await begin(session, place, start)
+        hosting = stack.pop_all()
+
+    async def work() -> None:
+        async with hosting, explaining_delays(session, place.id, place.queue):
+            await wait_for_end(session, place.id)
+
+    if is_hosted(place.queue):
+        session.in_background(work())
+
+
+async def begin(session: Session, place: Place, start: Job | State | None) -> None:
+    """A job starts the run, and a state reopens it, in a new execution under the same ID."""
     id, queue = place.id, place.queue
     if batch_of(id):
         records.forget([id])  # The copy of its result is about to be out of date.
-    async with session.hosting(id, queue, place.code), explaining_delays(session, id, queue):
-        if isinstance(start, Job):
-            await start_workflow(session, "Refine", id, new_run(start), queue, place.about)
-        elif start and place.existing:
-            start.previous_run = place.existing.run_id
-            place.about.title = place.about.title or display.title(start.job)
-            await start_workflow(session, "Refine", id, [None, pack(start)], queue, place.about, reopen=True)
-        announce(session, "Run", id)
-        return await watch(session, id, on_round)
+    if isinstance(start, Job):
+        await start_workflow(session, "Refine", id, new_run(start), queue, place.about)
+    elif start and place.existing:
+        start.previous_run = place.existing.run_id
+        place.about.title = place.about.title or display.title(start.job)
+        await start_workflow(session, "Refine", id, [None, pack(start)], queue, place.about, reopen=True)
 
 
 async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[Any]:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from contextlib import ExitStack, suppress
+from contextlib import AsyncExitStack, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -16,10 +16,10 @@ from temporalio.service import RPCError, RPCStatusCode
 from redraft.batches.handle import BatchHandle, RowsHandle
 from redraft.batches.ledgers import Ledger
 from redraft.batches.settling import terminate
-from redraft.batches.starting import locked
 from redraft.batches.stored import for_each
 from redraft.client import records
 from redraft.client.handle import OURS, Handle, list_executions
+from redraft.client.locks import locked
 from redraft.client.session import Session, get_session
 from redraft.core.names import PAGE_TYPE, batch_of
 from redraft.stored.opening import open_handle
@@ -39,9 +39,9 @@ async def delete(*ids: str, older_than: timedelta | None = None) -> list[str]:
         old_batches, doomed = await _finished_before(session, time.time() - older_than.total_seconds())
         handles += old_batches
     batches = {handle.id for handle in handles if isinstance(handle, RowsHandle)}
-    with ExitStack() as stack:
+    async with AsyncExitStack() as stack:
         for id in batches:
-            stack.enter_context(locked(id))
+            await stack.enter_async_context(locked(id))
             await terminate(session, id, "it is being deleted")  # Or it would go on starting rows.
         for handle in handles:
             doomed[handle.id] = await handle.executions()

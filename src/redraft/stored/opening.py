@@ -10,7 +10,7 @@ from redraft.calibrations.handle import CalibrationHandle
 from redraft.client.handle import Handle, Listener, quoted
 from redraft.client.session import Session, get_session
 from redraft.core.batch.result import BatchResult
-from redraft.core.errors import InputError
+from redraft.core.errors import InputError, RunNotFoundError
 from redraft.core.names import is_calibration, row_prefix
 from redraft.core.race.result import RaceResult
 from redraft.core.result import Result
@@ -42,7 +42,7 @@ async def find_handle(session: Session, id: str) -> Handle[Any] | None:
 async def open_handle(id: str) -> Handle[Any]:
     if handle := await find_handle(await get_session(), id):
         return handle
-    raise InputError(f"there is no run '{id}'. `redraft list` shows the runs")
+    raise RunNotFoundError(f"there is no run '{id}'. `redraft list` shows the runs")
 
 
 async def open_as(kind: type[H], id: str) -> H:
@@ -118,7 +118,7 @@ async def load_race(id: str) -> RaceResult:
 
 
 async def export(id: str, out: str | os.PathLike[str], *, force: bool = False) -> BatchResult:
-    """Write a batch's rows with their results, as they stand, to a .csv, .tsv or .jsonl file. This runs nothing."""
+    """Write a batch's rows with their results, as they stand, to a file or a folder. This runs nothing."""
     return await (await open_as(BatchHandle, id)).export(Path(out), force)
 
 

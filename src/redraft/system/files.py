@@ -5,11 +5,12 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from itertools import islice
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO
 
 from redraft.core.errors import InputError
 
@@ -19,9 +20,9 @@ _NON_ASCII_WORD = re.compile(r"\w{0,20}[^\x00-\x7f]\w{0,20}")
 
 
 def read_text(path: Path, max_bytes: int) -> str:
-    """A file's text, with its line ends as they are."""
+    """A file's text, with its line ends as they are. The path `-` is standard input."""
     try:
-        with path.open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if path == Path("-") else path.open("rb") as file:
             data = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {reason(error)}") from None
@@ -30,6 +31,8 @@ def read_text(path: Path, max_bytes: int) -> str:
     if data.isascii() and b"\0" not in data:  # The same in every encoding, and chardet is slow to load.
         return data.decode()
     encoding = _likeliest_encoding(data)
+    if encoding is None:
+        raise InputError(f"{path} is not a text file")
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError:
@@ -41,7 +44,7 @@ def read_text(path: Path, max_bytes: int) -> str:
     return text
 
 
-def _likeliest_encoding(data: bytes) -> str:
+def _likeliest_encoding(data: bytes) -> str | None:
     import chardet
 
     era = chardet.EncodingEra.MODERN_WEB
@@ -50,7 +53,7 @@ def _likeliest_encoding(data: bytes) -> str:
     )
     # A few accents fit many encodings about equally well, and this one is by far the most common.
     best = max(guesses, key=lambda guess: guess["confidence"] * (2 if guess["encoding"] == "Windows-1252" else 1))
-    return best["encoding"] or "utf-8"
+    return best["encoding"]
 
 
 def unfenced(text: str) -> str:
@@ -60,12 +63,12 @@ def unfenced(text: str) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A UTF-8 file that takes the place of `path`, with its permissions, only once it has been written whole."""
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path`, with its permissions, only once it has been written whole."""
     target = path.resolve()
     partial = target.with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        with partial.open("x", encoding="utf-8", errors="replace", newline="") as file:
+        with partial.open("xb") as file:
             if target.exists():
                 shutil.copymode(target, partial)
             yield file

@@ -9,6 +9,7 @@ from redraft.core.errors import InputError, RedraftError
 from redraft.system.files import reason, replacing
 from redraft.system.folders import home
 
+Content = Iterable[str | bytes]
 Recognise = Callable[[Path], bool]
 """Tells from its content alone that a file is ours and unchanged, since our records are only a cache."""
 
@@ -33,13 +34,13 @@ def check_replaceable(path: Path, force: bool = False, recognise: Recognise | No
         )
 
 
-def write_file(path: Path, texts: Iterable[str], force: bool = False, recognise: Recognise | None = None) -> None:
+def write_file(path: Path, parts: Content, force: bool = False, recognise: Recognise | None = None) -> None:
     """Write all of the file or none of it. Raises `ChangedFileError` or `OSError`."""
     content = hashlib.sha256()
     with replacing(path) as file:
-        for text in texts:
-            file.write(text)
-            content.update(_encoded(text))
+        for data in map(encoded, parts):
+            file.write(data)
+            content.update(data)
         # Looked at last, since writing can take a while.
         old, new = _digest(path), content.hexdigest()
         is_forced = force and _forced.pop(path.resolve(), old) == old
@@ -48,15 +49,15 @@ def write_file(path: Path, texts: Iterable[str], force: bool = False, recognise:
         _remember(new)  # Before the file is in place, so that a crash leaves neither version unknown.
 
 
-def holds(path: Path, texts: Iterable[str]) -> bool:
-    """Whether the file is exactly these texts."""
+def holds(path: Path, parts: Content) -> bool:
+    """Whether the file is exactly these parts."""
     with path.open("rb") as file:
-        return all(file.read(len(data)) == data for data in map(_encoded, texts)) and not file.read(1)
+        return all(file.read(len(data)) == data for data in map(encoded, parts)) and not file.read(1)
 
 
 def sealed(page: str) -> list[str]:
-    """An HTML page, and a comment with its digest for `is_sealed`."""
-    return [page, _SEAL.format(hashlib.sha256(_encoded(page)).hexdigest())]
+    """An HTML or XML page, and a comment with its digest for `is_sealed`."""
+    return [page, _SEAL.format(hashlib.sha256(encoded(page)).hexdigest())]
 
 
 def is_sealed(path: Path) -> bool:
@@ -102,5 +103,5 @@ def _remember(digest: str) -> None:
         record.touch()
 
 
-def _encoded(text: str) -> bytes:
-    return text.encode(errors="replace")  # As `replacing` writes it.
+def encoded(part: str | bytes) -> bytes:
+    return part.encode(errors="replace") if isinstance(part, str) else part

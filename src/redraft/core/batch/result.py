@@ -76,6 +76,8 @@ class BatchResult(Record):
     criteria: list[str]
     """The musts and then the qualities, not filled in, in the order of each round's verdicts."""
     columns: list[str]
+    is_folder: bool = False
+    """Each row is a file, with the cells `name` and `text`."""
     rows: list[BatchRow] = Field(default_factory=list)
     halted: str | None = None
     """Why rows were left unfinished: the budget, an error common to all, or a person."""

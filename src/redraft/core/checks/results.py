@@ -62,11 +62,11 @@ def summary(faults: Sequence[Fault], count: int) -> str:
     repeats = [index for index in range(min(FEWEST_SHOWN, len(faults))) if index not in kinds]
     shown = sorted((kinds + repeats)[: max(len(kinds), FEWEST_SHOWN)])
     more = [f"and {count - len(shown):,} more"] if count > len(shown) else []
-    return "; ".join([_described(faults[index]) for index in shown] + more)
+    return "; ".join([described(faults[index]) for index in shown] + more)
 
 
-def _described(fault: Fault) -> str:
-    place = f"line {fault.line}" if fault.span else fault.path
+def described(fault: Fault, *, with_line: bool = True) -> str:
+    place = f"line {fault.line}" if fault.span and with_line else fault.path
     words = " ".join((fault.quote or "").split())
     quote = f'"{clip(words, 60)}"'
     is_worth_quoting = words and quote.lower() not in fault.fix.lower()

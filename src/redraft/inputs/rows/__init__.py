@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from redraft.core.errors import InputError
+from redraft.inputs.files import means_many_files
+from redraft.inputs.rows.folders import read_folder
 from redraft.inputs.rows.grids import read_delimited
 from redraft.inputs.rows.objects import from_dicts, read_json
 from redraft.inputs.rows.table import MAX_FILE_BYTES, Table
@@ -14,7 +16,7 @@ from redraft.system.files import read_text, unfenced
 __all__ = ["Rows", "Table", "read_rows", "table_of"]
 
 Rows = str | os.PathLike[str] | Iterable[Mapping[str, Any]]
-"""The path of a file of rows, or the rows themselves."""
+"""The path of a file of rows, a folder or a glob of files, or the rows themselves."""
 
 
 def table_of(rows: Rows, wanted: Sequence[str], *, keep_bad: bool = False) -> Table:
@@ -28,6 +30,8 @@ def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False)
         wanted: Columns that help to find the header, the separator and the sheet. They need not all be there.
         keep_bad: List the rows that cannot be read in the table's `problems`, instead of refusing the file.
     """
+    if means_many_files(path):
+        return read_folder(path)
     kind = path.suffix.lower()
     if kind in (".xls", ".xlsb", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that redraft does not read: save it as .xlsx or .csv")

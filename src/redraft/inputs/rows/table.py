@@ -27,6 +27,8 @@ class Table:
     unit: str = "line"
     repeated: set[str] = field(default_factory=set)
     """Names that head more than one column."""
+    is_folder: bool = False
+    """Each row is a file."""
 
     def add(self, line: int, row: dict[str, Any], problem: str | None = None) -> None:
         if len(self.rows) == MAX_ROWS:
@@ -37,6 +39,8 @@ class Table:
         self.lines.append(line)
 
     def place(self, index: int) -> str:
+        if self.is_folder:
+            return str(self.rows[index]["name"])
         return f"{self.name}, {self.unit} {self.lines[index]}"
 
     def find(self, name: str) -> str | None:
@@ -54,7 +58,8 @@ class Table:
 
     def variables(self, row: Mapping[str, Any], names: Iterable[str]) -> dict[str, str]:
         """The text of the row's cells in these columns, under the names as given."""
-        return {name: _tidy(cell_text(row.get(self.column(name)))) for name in names}
+        texts = {name: cell_text(row.get(self.column(name))) for name in names}
+        return texts if self.is_folder else {name: _tidy(text) for name, text in texts.items()}
 
 
 @lru_cache(maxsize=4096)
@@ -72,6 +77,11 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
     while fold(unused) in folded:
         unused = f"{name}_{(number := number + 1)}"
     return unused
+
+
+def continuation(name: str, part: int) -> str:
+    """The column of a workbook that holds this part of a long text, from 0."""
+    return f"{name} (continued {part})" if part else name
 
 
 def _tidy(text: str) -> str:

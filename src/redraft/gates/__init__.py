@@ -1,0 +1,1 @@
+"""Scoring files without editing them, as a gate for CI."""
