@@ -28,14 +28,29 @@ def mean_interval(values: Sequence[float], low: float = 0, high: float = 1) -> I
     Three equal grades do not show that a fourth would be the same, yet Student's interval would have no width. So one
     value at each end of the scale is added first, much as Agresti and Coull do for a proportion.
     """
-    padded = [*values, low, high]
-    centre, reach = fmean(padded), _student(len(padded) - 1) * stdev(padded) / math.sqrt(len(padded))
-    return Interval(max(low, centre - reach), min(high, centre + reach))
+    padded = _student_interval([*values, low, high])
+    return Interval(max(low, padded.low), min(high, padded.high))
 
 
 def difference_interval(first: Sequence[float], second: Sequence[float], span: float = 1) -> Interval:
     """For the mean of `first` less that of `second`, paired item by item, on a scale that is `span` wide."""
     return mean_interval([a - b for a, b in zip(first, second, strict=True)], -span, span)
+
+
+def unbounded_difference_interval(first: Sequence[float], second: Sequence[float]) -> Interval:
+    """The same for values with no fixed scale, such as costs.
+
+    The largest difference, taken each way, stands in for the ends of a scale, but does not cut the interval short.
+    Where no pair differs, the largest value does.
+    """
+    differences = [a - b for a, b in zip(first, second, strict=True)]
+    largest = max(map(abs, differences)) or max(map(abs, first))
+    return _student_interval([*differences, -largest, largest])
+
+
+def _student_interval(values: Sequence[float]) -> Interval:
+    centre, reach = fmean(values), _student(len(values) - 1) * stdev(values) / math.sqrt(len(values))
+    return Interval(centre - reach, centre + reach)
 
 
 def _student(degrees: int) -> float:

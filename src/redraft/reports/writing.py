@@ -18,16 +18,26 @@ async def report(id: str, out: str | os.PathLike[str], *, force: bool = False) -
 
     Only with `force` does it replace a file that redraft did not write, or that has been changed since.
     """
+    path = page_path(out, force)
+    await write_page(path, await _renderer(id), force)
+    return path
+
+
+def page_path(out: str | os.PathLike[str], force: bool) -> Path:
+    """Refuses, before any work is done, a file that a page may not replace."""
     path = Path(out)
     if path.suffix.lower() not in (".html", ".htm"):  # So that a slip of the hand cannot replace a job or its rows.
         raise InputError(f"a report is a web page, so its name must end in .html, which '{path}' does not")
     check_replaceable(path, force, is_sealed)
-    page = await asyncio.to_thread(await _renderer(id))
+    return path
+
+
+async def write_page(path: Path, render: Callable[[], str], force: bool) -> None:
+    page = await asyncio.to_thread(render)
     try:
         write_file(path, sealed(page), force, is_sealed)
     except OSError as error:
         raise InputError(f"cannot write {path}: {reason(error)}") from None
-    return path
 
 
 async def _renderer(id: str) -> Callable[[], str]:
