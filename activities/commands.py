@@ -6,19 +6,22 @@ import shlex
 import shutil
 import site
 import sys
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-from redraft.core.checks.command_output import read_failure
+from redraft.activities import projects
+from redraft.core.checks.command_output import false_success, read_failure, runs_python_tests
 from redraft.core.checks.results import found
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Checks
 from redraft.core.result import CheckResult
-from redraft.system.sandbox.request import Request
+from redraft.system.sandbox.installs import interpreter_of
+from redraft.system.sandbox.project import Project
+from redraft.system.sandbox.readable import own_folders, view_for
+from redraft.system.sandbox.request import Ending, Request
 
-# The rest of `system.sandbox` is imported where it is used, because most jobs have no command.
+# `sandbox.running` is imported where it is used, because most jobs have no command.
 
 IS_WINDOWS = sys.platform == "win32"
 _PASSED_ON = ("LANG", "LC_ALL", "SYSTEMROOT", "PATHEXT")
@@ -38,6 +41,11 @@ class Command:
     @classmethod
     def of(cls, folder: Path, checks: Checks) -> Self:
         return cls(folder, checks.draft_file, tuple(checks.copy_files), checks.sandbox)
+
+    @property
+    def is_in_project(self) -> bool:
+        """Then all of `folder` is copied, and not only the files that the command names."""
+        return "/" in self.draft_file
 
 
 def split_words(line: str) -> list[str]:
@@ -64,16 +72,20 @@ def arguments(line: str, command: Command) -> list[str]:
 
 
 def needed_files(line: str, command: Command) -> list[str]:
-    """The job's files that the command names or is given. They are copied, so a draft cannot harm them."""
-    return [name for name in _named_files(line, command) if not Path(name).is_absolute()]
+    """The job's files that decide what the command makes of a draft."""
+    named = _named_files(line, command)
+    if command.is_in_project:
+        return sorted(map(str, projects.code_of(_project(line, command), command.draft_file, named)))
+    return [name for name in named if not Path(name).is_absolute()]
 
 
 def validate_command(line: str, command: Command) -> None:
     """Raise an `InputError` if the command could not run here."""
-    from redraft.system.sandbox.installs import interpreter_of
     from redraft.system.sandbox.running import find_sandbox
 
-    needed_files(line, command)
+    _named_files(line, command)
+    if command.is_in_project:
+        projects.draft_in(_project(line, command), command.draft_file)
     interpreter = interpreter_of(Path(arguments(line, command)[0]))
     if interpreter and not IS_WINDOWS and not shutil.which(interpreter, path=_search_path()):
         raise InputError(f"the command `{line}` cannot run: there is no program '{interpreter}'")
@@ -87,37 +99,67 @@ async def run_command(line: str, command: Command, draft: str, seconds: float) -
     ending = await supervise(await asyncio.to_thread(_request, line, command, draft, seconds))
     if not ending.started:
         raise RedraftError(f"the command `{line}` could not run: {ending.output}")
-    if ending.status == 0:
-        return found(line, 1, "")
+    return await asyncio.to_thread(_result, line, command, draft, seconds, ending)
+
+
+def _result(line: str, command: Command, draft: str, seconds: float, ending: Ending) -> CheckResult:
     # Running out of time counts against the draft, which may hold an endless loop. So does any status: it can choose.
     if ending.status is None:
         return found(line, 0, f"`{line}` ran for over {seconds:g} s:\n{ending.output}".rstrip(":\n"))
-    headline = f"`{line}` failed with status {ending.status}"
-    read = partial(read_failure, line, headline, ending.whole_output, ending.output, draft, command.draft_file)
-    return await asyncio.to_thread(read)
+    if ending.status != 0:
+        problem = f"failed with status {ending.status}"
+    else:
+        words = split_words(line)
+        problem = false_success(ending.whole_output, runs_python_tests(words, _script(words, command)))
+    if not problem:
+        return found(line, 1, "")
+    return read_failure(line, f"`{line}` {problem}", ending.whole_output, ending.output, draft, command.draft_file)
+
+
+def _script(words: list[str], command: Command) -> str:
+    """The text of the user's file in `python tests.py`."""
+    is_script = len(words) > 1 and Path(words[0]).name.startswith("python") and words[1].endswith(".py")
+    if not is_script or Path(words[1]) == Path(command.draft_file):
+        return ""
+    file = command.folder / words[1]
+    return file.read_text("utf-8", errors="replace") if file.is_file() else ""
 
 
 def _request(line: str, command: Command, draft: str, seconds: float) -> Request:
-    from redraft.system.sandbox.readable import own_folders, view_for
     from redraft.system.sandbox.running import sandboxed
 
+    argv = arguments(line, command)
+    request = Request(argv, _environment(), seconds, draft, command.draft_file)
+    in_place = [_absolute(path) for path in map(Path, _named_files(line, command)) if path.is_absolute()]
+    if command.is_in_project:
+        request = projects.on_a_copy(request, _project(line, command), in_place)
+    else:
+        request = _with_named_files(request, line, command)
+    if not command.sandbox:
+        return request
+    view = view_for(Path(argv[0]), _search_path(), in_place, _absolute(command.folder), projects.replaced_by(request))
+    view.readable.update(map(Path, request.readable))
+    return sandboxed(request, view)
+
+
+def _with_named_files(request: Request, line: str, command: Command) -> Request:
     # The scratch folder stands for the one that holds the job and all its files, so `../tests` leads to a copy too.
     folder = _absolute(command.folder)
     sources = {_absolute(folder / name): folder / name for name in needed_files(line, command)}
     top = os.path.commonpath([folder, *sources])
-    request = Request(
-        argv=arguments(line, command),
-        env=_environment(),
-        seconds=seconds,
-        draft=draft,
+    copies = {path.relative_to(top): str(source) for path, source in sources.items()}
+    return replace(
+        request,
+        folder=str(folder.relative_to(top)),
         draft_file=str(folder.relative_to(top) / command.draft_file),
-        copies={str(path.relative_to(top)): str(source) for path, source in sources.items()},
+        folders=[str(copy.parent) for copy in copies],
+        copies={str(copy): source for copy, source in copies.items()},
         never_copied=[str(path) for path in own_folders()],
     )
-    if not command.sandbox:
-        return request
-    in_place = [_absolute(path) for path in map(Path, _named_files(line, command)) if path.is_absolute()]
-    return sandboxed(request, view_for(Path(request.argv[0]), _search_path(), in_place, folder))
+
+
+def _project(line: str, command: Command) -> Project:
+    return projects.survey(command.folder, _named_files(line, command), command.copy_files)
 
 
 def _named_files(line: str, command: Command) -> list[str]:

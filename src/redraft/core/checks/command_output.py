@@ -3,10 +3,11 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from redraft.core.checks.results import MAX_COUNTED, found, found_faults
+from redraft.core.checks.failing_tests import describe_failures
+from redraft.core.checks.results import MAX_COUNTED, REASON_CHARS, found, found_faults
 from redraft.core.drafts import clip
 from redraft.core.faults import Fault
 from redraft.core.result import CheckResult
@@ -39,9 +40,17 @@ _CARGO = re.compile(r"^test result: \w+\. (.*)", re.MULTILINE)
 _GO = re.compile(r"^ *+--- (PASS|FAIL): ", re.MULTILINE)
 _NEVER_RAN = re.compile(
     r"""errors?\ during\ collection | ^_+\ ERROR\ collecting | unittest\.loader\._FailedTest | ^Ran\ 0\ tests
+    | ^ImportError\ while\ loading\ conftest
     | Test\ suite\ failed\ to\ run | Failed\ Suites\ \d | \[(?:build|setup)\ failed\] | ^error:\ could\ not\ compile""",
     re.VERBOSE | re.MULTILINE,
 )
+
+_STARTS_A_RUNNER = re.compile(r"(?:^| -m | run )(?:pytest|py\.test|unittest)(?:\.exe)?(?: |$)")
+_CALLS_A_RUNNER = re.compile(r"^\s*+(?:sys\.exit\(|raise SystemExit\()?(?:pytest|unittest)\.main\(", re.MULTILINE)
+_PYTEST_BEGINS = re.compile(r"^=+ test session starts =", re.MULTILINE)
+# `pytest -qq` prints its progress and its failures, but no summary.
+_PYTEST_FAILURES = re.compile(r"^=+ (?:FAILURES|ERRORS) =", re.MULTILINE)
+_RUNNER_ENDS = re.compile(r"\b\d++ \w[^\n]{0,200} in [\d.]++s|\[100%\]$|^Ran \d++ tests? in ", re.MULTILINE)
 
 
 class Tests(NamedTuple):
@@ -54,16 +63,40 @@ class Tests(NamedTuple):
         shortfall = self.failed + 1 / (2 + self.passed)
         return 0.5 + 0.5 / (1 + shortfall)
 
+    def __str__(self) -> str:
+        return f"{self.failed:,} failed, {self.passed:,} passed" if self.passed else f"{self.failed:,} failed"
+
+
+def runs_python_tests(words: Sequence[str], script: str) -> bool:
+    """Whether a command, or the Python script that it runs, starts pytest or unittest."""
+    program = posixpath.basename(words[0].replace("\\", "/"))
+    return bool(_STARTS_A_RUNNER.search(" ".join([program, *words[1:]])) or _CALLS_A_RUNNER.search(script))
+
+
+def false_success(output: str, is_runner: bool) -> str:
+    """Why status 0 is no pass, if it is not. pytest and unittest share their process with the draft."""
+    output = _COLOUR.sub("", output).replace("\r\n", "\n")
+    if not (is_runner or _PYTEST_BEGINS.search(output)):
+        return ""
+    if not _RUNNER_ENDS.search(output):
+        return "ended before its tests had finished: the code must not exit while it is imported or tested"
+    has_failures = _tests_in(output) or (_PYTEST_FAILURES.search(output) and not _SUMMARY.search(output))
+    return "reported failing tests" if is_runner and has_failures else ""
+
 
 def read_failure(name: str, headline: str, output: str, tail: str, draft: str, draft_file: str) -> CheckResult:
     """The result of a command that failed. Whatever it printed, that is no pass."""
-    output = _COLOUR.sub("", output)
-    as_printed = f"{headline}:\n{tail}".rstrip(":\n")
-    if tests := _tests_in(output):  # The lines that they name are where a test noticed a fault, not where it is.
-        return found(name, tests.closeness, as_printed)
+    output, draft_file = _COLOUR.sub("", output), posixpath.normpath(draft_file)
+    tests = _tests_in(output)
+    heading = f"{headline} ({tests})" if tests else headline
+    is_from_runner = tests or _NEVER_RAN.search(output) or _PYTEST_FAILURES.search(output)
+    failures = describe_failures(output, draft, draft_file, REASON_CHARS - len(heading) - 1) if is_from_runner else ""
+    reason = f"{heading}:\n{failures or tail}".rstrip(":\n")
+    if tests:  # The lines that they name are where a test noticed a fault, not where it is.
+        return found(name, tests.closeness, reason)
     diagnostics = _causes(list(_diagnostics(output, draft_file)))
     if not diagnostics:
-        return found(name, 0, as_printed)
+        return found(name, 0, reason)
     faults = (Fault(fix=f"Fix this: {message}", line=line) for line, message in diagnostics)
     result = found_faults(name, faults, draft, headline)
     messages = {message for _, message in diagnostics}

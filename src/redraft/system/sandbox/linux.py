@@ -46,6 +46,8 @@ def bubblewrap(request: Request, scratch: Path, folder: Path, report: int) -> li
     words += ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]
     for path in request.readable:
         words += ["--ro-bind-try", path, path]
+    if request.original:  # For a program that finds its way to the project itself.
+        words += ["--ro-bind", str(scratch / request.draft_file), request.original]
     words += ["--bind", str(scratch), str(scratch), "--chdir", str(folder)]
     return [*words, "--remount-ro", "/proc", "--remount-ro", "/", "--"]
 

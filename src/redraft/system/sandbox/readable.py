@@ -3,7 +3,7 @@
 import os
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class View:
     listable: set[Path] = field(default_factory=set)
     """Folders of which only some entries are readable. Python lists a folder to import from it."""
     private: set[Path] = field(default_factory=set)
-    """Folders that stay closed when one around them is added."""
+    """What stays closed when a folder around it is added."""
 
     @property
     def outermost(self) -> set[Path]:
@@ -38,7 +38,7 @@ class View:
     def add(self, path: Path) -> None:
         """Add all of `path` but the private folders."""
         real = path.resolve()
-        if any(real in folder.parents for folder in self.private):
+        if self._holds_private(real):
             self.listable.add(path)
             for entry in _entries(path):
                 self.add(entry)
@@ -47,7 +47,7 @@ class View:
 
     def add_visible(self, path: Path) -> None:
         """Also leave out hidden files at any depth, such as `.env`."""
-        if not _holds_hidden(path):
+        if not (_holds_hidden(path) or self._holds_private(path.resolve())):
             self.add(path)
             return
         self.listable.add(path)
@@ -56,16 +56,24 @@ class View:
             if is_open and not entry.is_symlink():
                 self.add_visible(entry)
 
+    def _holds_private(self, real: Path) -> bool:
+        return any(real in path.parents for path in self.private)
+
 
 def system_paths() -> set[Path]:
     parts = [part for prefix in _SYSTEM_PREFIXES for part in installs.parts_of(Path(prefix))]
     return {*parts, *installs.matching(Path("/"), _SYSTEM)}
 
 
-def view_for(program: Path, search_path: str, named: Iterable[Path], job_folder: Path) -> View:
-    """What `program` needs, with the programs on `search_path` that it may start, and the `named` files."""
+def view_for(
+    program: Path, search_path: str, named: Iterable[Path], job_folder: Path, replaced: Collection[Path] = ()
+) -> View:
+    """What `program` needs, with the programs on `search_path` that it may start, and the `named` files.
+
+    The files that a draft has `replaced` stay closed, so that nothing tests them in its place.
+    """
     system = system_paths()
-    private = (Path.home(), Path.cwd(), job_folder, *own_folders())
+    private = (Path.home(), Path.cwd(), job_folder, *own_folders(), *replaced)
     view = View(set(), private={folder.resolve() for folder in private} - system)
     chain = installs.launch_chain(program, search_path)
     tools = system | _tools(chain, search_path, system)
@@ -76,7 +84,7 @@ def view_for(program: Path, search_path: str, named: Iterable[Path], job_folder:
         for folder, code in installs.editable_code(lib):
             view.listable.add(folder)
             wanted += code
-    view.private -= {path.resolve() for path in wanted}  # A job may lie in the package that it tests.
+    view.private -= {path.resolve() for path in wanted if path.is_dir()}  # A job may lie in the package that it tests.
     for path in wanted:
         view.add_visible(path)
     return view

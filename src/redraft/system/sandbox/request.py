@@ -6,6 +6,8 @@ from typing import Literal
 Mechanism = Literal["bubblewrap", "landlock", "seatbelt"]
 
 DRAFT_PATH = "{draft}"
+ROOT_PATH = "\0root"
+"""Stands for the folder that the command runs in. No word of the user's can hold it."""
 
 
 @dataclass(frozen=True)
@@ -15,9 +17,18 @@ class Request:
     seconds: float
     draft: str = ""
     draft_file: str = "draft.txt"
-    """Within the scratch folder. The command runs in the folder that holds it."""
+    """Within the scratch folder, as are `folder`, `folders` and the keys of `copies` and `links`."""
+    folder: str = "."
+    """Where the command runs."""
+    folders: list[str] = field(default_factory=list)
     copies: dict[str, str] = field(default_factory=dict)
-    """The source of each path within the scratch folder."""
+    """The source of each."""
+    links: dict[str, str] = field(default_factory=dict)
+    """Where each leads: within the scratch folder, or to a full path."""
+    project: str = ""
+    """The project that `folder` is a copy of, if any."""
+    original: str = ""
+    """The project's file that the draft stands for."""
     never_copied: list[str] = field(default_factory=list)
     mechanism: Mechanism | None = None
     tool: str = ""

@@ -20,7 +20,8 @@ from queue import Empty, SimpleQueue
 import psutil
 
 from redraft.system.sandbox import linux, macos
-from redraft.system.sandbox.request import DRAFT_PATH, Ending, Request
+from redraft.system.sandbox.request import Ending, Request
+from redraft.system.sandbox.scratch import Scratch
 
 OUTPUT_BYTES = 1500
 # An endless loop may print anything. Linters begin with their faults, and test runners end with their counts.
@@ -31,14 +32,13 @@ TAIL_BYTES = 64 * 1024
 class Supervisor:
     def __init__(self, request: Request, scratch: Path) -> None:
         self.request = request
-        self.scratch = scratch
-        self.draft = scratch / request.draft_file
+        self.scratch = Scratch(request, scratch)
         self.head = bytearray()
         self.tail = b""
 
     def run(self, status: SimpleQueue[int | None]) -> Ending:
         """Run the command until it ends, or until something else is put in `status`."""
-        self._fill_scratch()
+        self.scratch.fill()
         with tempfile.TemporaryFile() as report:
             process = self._start(report.fileno())
             reader = threading.Thread(target=self._read_output, args=[process], daemon=True)
@@ -59,43 +59,25 @@ class Supervisor:
         return Ending(code, self._text(output[-OUTPUT_BYTES:]), not never_ran, whole_output=self._text(output))
 
     def _text(self, output: bytes) -> str:
-        return output.decode(errors="replace").replace(f"{self.draft.parent}{os.sep}", "").strip()
-
-    def _fill_scratch(self) -> None:
-        for name, source in self.request.copies.items():
-            copy = self.scratch / name
-            copy.parent.mkdir(parents=True, exist_ok=True)
-            if Path(source).is_dir():
-                shutil.copytree(source, copy, dirs_exist_ok=True, ignore=self._left_out)
-            else:
-                shutil.copy(source, copy)
-        self.draft.parent.mkdir(parents=True, exist_ok=True)
-        self.draft.unlink(missing_ok=True)  # A copy of the user's own file may be read-only.
-        self.draft.write_bytes(self.request.draft.encode())
-
-    def _left_out(self, folder: str, names: list[str]) -> set[str]:
-        closed = {self.scratch, *map(Path, self.request.never_copied)}
-        hidden = shutil.ignore_patterns(".*", "__pycache__")(folder, names)
-        return hidden | {name for name in names if Path(folder, name).resolve() in closed}
+        return output.decode(errors="replace").replace(f"{self.scratch.folder}{os.sep}", "").strip()
 
     def _start(self, report: int) -> subprocess.Popen[bytes]:
-        request, folder = self.request, self.draft.parent
-        argv = [word.replace(DRAFT_PATH, str(self.draft)) for word in request.argv]
-        env = request.env | dict.fromkeys(("HOME", "TMPDIR", "TEMP", "TMP", "USERPROFILE"), str(folder))
+        request, scratch = self.request, self.scratch
+        argv = scratch.arguments()
         confine, shared = None, []
         match request.mechanism:
             case "bubblewrap":
-                argv = [*linux.bubblewrap(request, self.scratch, folder, report), *argv]
+                argv = [*linux.bubblewrap(request, scratch.top, scratch.folder, report), *argv]
                 confine, shared = linux.beside_bubblewrap().load, [report]
             case "landlock":
-                confine = linux.landlock(request, self.scratch)
+                confine = linux.landlock(request, scratch.top)
             case "seatbelt":
-                argv = [*macos.seatbelt(request, self.scratch), *argv]
-        with self.draft.open("rb") as stdin:
+                argv = [*macos.seatbelt(request, scratch.top), *argv]
+        with scratch.draft.open("rb") as stdin:
             return subprocess.Popen(
                 argv,
-                cwd=folder,
-                env=env | {"REDRAFT_DRAFT": str(self.draft)},
+                cwd=scratch.folder,
+                env=scratch.environment(),
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
