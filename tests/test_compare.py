@@ -126,7 +126,7 @@ def test_the_example_compares_two_wordings(cli, endpoint, capsys):
 
     endpoint.writer, endpoint.editor = write, lambda request: request.draft
     runpy.run_path(str(ROOT / "examples" / "compare" / "wordings.py"))
-    assert capsys.readouterr().out.startswith("The pass rate rose by more than noise.")
+    assert capsys.readouterr().out.startswith("The pass rate rose, by more than noise.")
     assert "check: max_words" in Path("wordings.html").read_text("utf-8")
 
 

@@ -71,7 +71,7 @@ def _answer(result: CompareResult, with_errors: Change | None) -> tuple[Answer, 
     moves = [_moved(name, way) for name, way in (("pass rate", passing), ("score", scoring)) if way]
     if not moves:
         return "within_noise", f"On {count(result.rows, 'row')}, chance alone could explain any gap in quality."
-    reason = f"{' and '.join(moves).capitalize()} by more than noise"
+    reason = f"{' and '.join(moves).capitalize()}, by more than noise"
     if passing * scoring < 0:
         return "mixed", f"{reason}."
     # A side can raise its mean score by failing a check on the rows that it would have done badly on.

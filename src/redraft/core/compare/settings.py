@@ -39,7 +39,7 @@ def _settings(batch: BatchResult) -> dict[str, Any]:
 
 
 def _standard_variables(batch: BatchResult) -> Iterator[str]:
-    fields = {key: batch.job[key] for key in ("musts", "qualities", "checks") if key in batch.job}
+    fields: dict[str, Any] = {key: batch.job[key] for key in ("musts", "qualities", "checks") if key in batch.job}
     fields["instructions"] = job_of(batch).instructions.judge
     return (f"variables.{name}" for name in JobTemplate(fields=fields).names)
 
