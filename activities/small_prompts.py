@@ -1,8 +1,11 @@
-"""What a small writer or editor is told. It needs worked examples, and as an editor only what is wrong."""
+"""What a small writer or editor is told. The editor needs worked examples, and only what is wrong.
+
+The writer gets none, since it would copy their subject into a short draft.
+"""
 
 from dataclasses import replace
 
-from redraft.activities.prompts import between, bullets, labelled, paragraphs, reply_tag, where_to_write
+from redraft.activities.prompts import bullets, labelled, paragraphs, reply_tag, where_to_write
 from redraft.activities.providers.prompt import Prompt
 from redraft.core.drafts import Draft, as_text
 from redraft.core.job import Job
@@ -42,7 +45,6 @@ def drafting_prompt(step: Step, checks: list[str], usual: Prompt) -> Prompt:
         requirements += filter(None, [brief.approach])
         return Prompt(
             system=job.instructions.writer or WRITER,
-            examples=_writing_examples(),
             context=usual.context,
             stable=_to_write(job.task, requirements, where_to_write(step)),
             params=usual.params,
@@ -65,14 +67,8 @@ def _as_problem(unmet: str, job: Job) -> str:
     return f"The draft {unmet}" if unmet.startswith(("has ", "must ", "is ", "does ", "fails ", "uses ")) else unmet
 
 
-def _writing_examples() -> list[tuple[str, str]]:
-    """Examples have tags of another name, so that a prompt shows one draft tag only."""
-    sale = "Red bike for sale, barely used. It costs $90."
-    tag = tag_for(sale, "sample")
-    return [(_to_write("Advertise a bike.", ["states a price", "names the colour"], between(tag)), enclosed(sale, tag))]
-
-
 def _editing_examples() -> list[tuple[str, str]]:
+    """They have tags of another name, so that a prompt shows one draft tag only."""
     examples = []
     for task, draft, problems, edited in _EDITS:
         tag = tag_for(draft, "sample")

@@ -174,13 +174,19 @@ def test_calibration_exposes_a_judge_that_passes_any_apology(cli, endpoint):
 
 def test_ui_strings_keep_to_the_glossary_and_to_their_own_limits(cli, endpoint):
     german = {"Add to cart": "In den Korb", "Go to checkout": "Weiter zur Kasse gehen"}
-    right = "Warenkorb Merkzettel Gutschein"
-    endpoint.writer = lambda request: next((german[text] for text in german if text in request.text), right)
+    german |= {"is empty": "Warenkorb leer.", "Saved to": "Auf dem Merkzettel.", "has expired": "Gutschein abgelaufen."}
+    endpoint.writer = lambda request: next(german[text] for text in german if text in request.text)
     endpoint.editor = lambda request: "Zur Kasse" if "the limit is 12" in request.text else "In den Warenkorb"
     folder = EXAMPLES / "localise"
     assert cli("batch", folder / "job.toml", folder / "strings.csv", "--out", "german.xlsx").exit_code == 0
     drafts = [row["draft"] for row in read_rows(Path("german.xlsx")).rows]
-    assert drafts == ["In den Warenkorb", right, "Zur Kasse", right, right]
+    assert drafts == [
+        "In den Warenkorb",
+        "Warenkorb leer.",
+        "Zur Kasse",
+        "Auf dem Merkzettel.",
+        "Gutschein abgelaufen.",
+    ]
     assert all("wish list,Merkzettel" in request.text for request in endpoint.requests)
 
 

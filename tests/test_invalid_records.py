@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 import pytest
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 import redraft
 from redraft.core.attempt import Attempt
@@ -11,7 +11,7 @@ from redraft.core.errors import InputError, UnusableReplyError
 from redraft.core.job import Job
 from redraft.core.ranking import rank
 from redraft.core.state import State
-from redraft.core.steering import check_acceptable
+from redraft.core.steering import Accept
 from tests.test_values import PRODUCT, Product, shape_of
 
 
@@ -70,18 +70,37 @@ def test_fewer_faults_rank_higher_and_a_draft_that_fits_highest(output):
     assert ranks == sorted(set(ranks))
 
 
-def test_an_invalid_record_is_kept_but_is_not_the_typed_result(endpoint):
+def test_an_invalid_record_is_the_result_as_plain_json(endpoint):
     endpoint.writer = [{"city": "Porto"}]
     result = redraft.refine(task="t", output=Trip, checks=lambda trip: trip.euros < 9, max_rounds=0)
-    assert (result.exit, result.draft, result.rounds[0].draft) == ("max_rounds", None, {"city": "Porto"})
+    assert (result.exit, result.passed, result.draft) == ("max_rounds", False, {"city": "Porto"})
     assert [fault.path for fault in result.rounds[0].checks[0].faults] == ["euros"]
     assert redraft.show(result.id).draft == {"city": "Porto"}
+
+
+class Node(BaseModel):
+    size: int
+    parts: list["Node"] = []
+
+    @model_validator(mode="after")
+    def adds_up(self):
+        assert not self.parts or self.size == sum(part.size for part in self.parts), "the parts do not add up"
+        return self
+
+
+@pytest.mark.parametrize("editor", [None, lambda node: node | {"size": 1}], ids=["model", "function"])
+def test_a_type_is_a_standard_by_itself_and_a_record_that_breaks_it_is_repaired(endpoint, editor):
+    endpoint.writer = lambda request: {"size": 2, "parts": [{"size": 1}]}
+    endpoint.editor = [{"size": 1, "parts": [{"size": 1}]}]
+    result = redraft.refine(task="t", output=Node, editor=editor)
+    assert (result.exit, result.draft) == ("cleared_bar", Node(size=1, parts=[Node(size=1)]))
+    assert "the parts do not add up" in result.rounds[0].unmet[0]
 
 
 def test_an_invalid_record_cannot_be_accepted():
     best = Attempt(round=0, draft={}, checks=checks_of({}))
     with pytest.raises(InputError, match="does not fit"):
-        check_acceptable(State(job=Job(task="t", musts="m"), best=best))
+        Accept().check(State(job=Job(task="t", musts="m"), best=best))
 
 
 def test_the_users_editor_never_gets_an_invalid_first_draft(endpoint):

@@ -10,7 +10,7 @@ from redraft.core.batch.rows import RowRun, is_finished
 from redraft.core.calibration import Calibration, Judged
 from redraft.core.result import Round, Verdict
 from redraft.core.state import State
-from redraft.core.steering import Steering, steer
+from redraft.core.steering import Steering
 from redraft.core.steps import Mark, Outcome, Vote
 from redraft.history.payloads import pack, unpack
 from redraft.reports.findings import bar_in_reach
@@ -43,7 +43,7 @@ def test_the_report_and_the_terminal_say_why_a_score_above_the_bar_did_not_pass(
 
 def test_a_lower_bar_neither_passes_a_missed_must_nor_calls_the_panel():
     _, state = play(MISSED, miss)
-    steer(state, Steering(bar=1))
+    Steering(bar=1).apply(state)
     assert loop.due_exit(state) == "max_rounds"
     assert len(state.best.votes) == 1
 

@@ -67,7 +67,10 @@ async def test_a_stored_run_reads_as_it_did(path):
     for execution in sorted(path.parent.glob(f"{path.stem}.*.json")):
         for event in load(execution).events:
             await history.add(event)
-    assert history.result() == redraft.Result.model_validate_json(path.read_text())
+    read = history.result()
+    for round in read.rounds if path.parent.name < "format-4" else ():  # Read from the same events, but not shown then.
+        round.by_person, round.asked_for = False, ""
+    assert read == redraft.Result.model_validate_json(path.read_text())
 
 
 def test_the_histories_cover_every_exit_and_every_kind_of_event():

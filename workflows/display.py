@@ -1,14 +1,23 @@
 """What a run shows in the Temporal UI."""
 
 import re
+from typing import Any
 
 from redraft.core.batch.result import Progress
 from redraft.core.drafts import as_text, clip
 from redraft.core.job import Job
+from redraft.core.result import Result
 from redraft.core.state import State
 from redraft.core.steps import Step
 
 SHOWN_ROUNDS = 20
+SHOWN_CHARS = 1500
+WAITING = "Waiting for a person: run redraft serve, or send a signal"
+HOW_TO_STEER = (
+    'Send the signal `accept`, `stop`, or `steer` with feedback as text, such as `"Make it shorter."`. '
+    "A signal is stored even while no worker runs. `redraft serve` does the same in a browser."
+)
+WHAT_TO_DO = f"**Waiting for a person.** {HOW_TO_STEER}"
 
 _ROLES = {"write": "writer", "evaluate": "judge", "divide": "code", "merge": "checks"}
 _MARKUP = re.compile(
@@ -52,7 +61,22 @@ def step_label(step: Step) -> str:
     return " · ".join(parts)
 
 
-def score_table(state: State) -> str:
+def details(state: State, status: str) -> str:
+    """What is going on, the best draft, and the scores."""
+    parts = [status]
+    if best := state.best:
+        # Indented, it is a block of code, which nothing in it can end.
+        draft = "\n".join(f"    {line}" for line in clip(as_text(best.draft), SHOWN_CHARS).splitlines())
+        parts += [f"The best draft is that of round {best.round}:", draft]
+    return "\n\n".join([*parts, _score_table(state)] if state.rounds else parts)
+
+
+def for_reviewer(result: Result[Any]) -> dict[str, Any]:
+    """For the memo, which the UI shows with no worker."""
+    return {"todo": WAITING, "round": result.best_round, "draft": clip(as_text(result.draft), SHOWN_CHARS // 3)}
+
+
+def _score_table(state: State) -> str:
     bar = state.job.pass_mark
     rows = [("Round", "Score", "Kept")]
     for round in state.rounds[-SHOWN_ROUNDS:]:

@@ -33,10 +33,10 @@ def validated(kind: type[I], data: Any) -> I:
         return kind.load(data)
 
 
-async def is_cancelled_before(condition: Callable[[], bool], timeout: float | None = None) -> bool:
+async def is_cancelled_before(condition: Callable[[], bool], timeout: float | None = None, summary: str = "") -> bool:
     """Wait for the condition. A cancellation ends the wait, and leaves the workflow free to end with a result."""
     try:
-        await workflow.wait_condition(condition, timeout=timeout, timeout_summary="deadline")
+        await workflow.wait_condition(condition, timeout=timeout, timeout_summary=summary)
     except asyncio.CancelledError:
         if workflow.cancellation_reason() is None:  # The worker is only evicting the workflow from its cache.
             raise

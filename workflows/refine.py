@@ -1,22 +1,23 @@
 """The loop: write, evaluate, and edit the best draft until an exit fires."""
 
 import asyncio
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey, SearchAttributeUpdate
 from temporalio.exceptions import ApplicationError
 
-from redraft.core import loop, steering, versions
+from redraft.core import loop, versions
 from redraft.core.attempt import Attempt
 from redraft.core.drafts import size
-from redraft.core.errors import RedraftError
+from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Job
-from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE
+from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE, SIGNAL_MEMO
 from redraft.core.result import Exit, Result
 from redraft.core.state import State
+from redraft.core.steering import DECISIONS, Accept, Decision, Steering, Stop
 from redraft.core.steps import Outcome, Step
 from redraft.core.template import JobTemplate
 from redraft.core.usage import Usage
@@ -28,6 +29,10 @@ from redraft.workflows.window import side_by_side
 
 MAX_ROW_RESULT_BYTES = 16 * 1024
 """A thousand rows can end at once, and their results must fit in their batch's history."""
+WAIT_SECONDS = 10 * 365 * 24 * 3600
+"""Of the timer that shows a wait in the UI's timeline, with no worker. Another follows it."""
+
+_EXIT = SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE)
 
 
 # Every decision is a pure function, and replay tests guard this file, so a sandbox would only cost time.
@@ -94,6 +99,7 @@ class Refine:
         """One round, which a person or the deadline can cut short."""
         state, started = self.state, workflow.now()
         attempts = loop.open_round(state)
+        workflow.set_current_details(display.details(state, f"Working on round {attempts[0].round}."))
         work = [asyncio.create_task(self._draft_and_evaluate(attempt)) for attempt in attempts]
         try:
             await self._until(
@@ -109,11 +115,12 @@ class Refine:
         for attempt in attempts if not state.error else ():
             await self._keep_repaired_parts(attempt)
         loop.close_round(state, attempts)
-        workflow.set_current_details(display.score_table(state))
 
-    async def _until(self, condition: Callable[[], bool], timeout: float | None = None) -> None:
+    async def _until(
+        self, condition: Callable[[], bool], timeout: float | None = None, summary: str = "deadline"
+    ) -> None:
         """Wait, taking a cancellation as a person's stop, so that the run still ends with its best draft."""
-        if await is_cancelled_before(condition, timeout):
+        if await is_cancelled_before(condition, timeout, summary):
             self.state.decision = "stopped"
 
     async def _perform(self, step: Step, attempt: Attempt) -> None:
@@ -131,8 +138,15 @@ class Refine:
 
     async def _wait_for_person(self) -> None:
         self._publish(None)
-        await self._until(lambda: not loop.awaits_review(self.state))
+        is_shown = self.state.rules >= versions.SHOWS_ITS_WAIT
+        if is_shown and self.state.searchable:
+            workflow.upsert_search_attributes([_EXIT.value_set("waiting")])
+        with suppress(TimeoutError):
+            timeout = WAIT_SECONDS if is_shown else None
+            await self._until(lambda: not loop.awaits_review(self.state), timeout, display.WAITING)
         workflow.upsert_memo({MEMO: {}})
+        if is_shown and self.state.searchable:
+            workflow.upsert_search_attributes([_EXIT.value_unset()])
 
     def _finish(self, exit: Exit) -> dict[str, Any]:
         result = self._publish(exit)
@@ -149,47 +163,78 @@ class Refine:
         """Put the exit, or the wait for a person, where lists and the UI can read it with no worker."""
         result = self.state.result(workflow.info().workflow_id, exit)
         status = {"exit": exit, "waiting": exit is None, "bar": result.bar, "score": result.score}
+        status |= {} if exit else display.for_reviewer(result)
+        workflow.set_current_details(display.details(self.state, f"Ended as {exit}." if exit else display.WHAT_TO_DO))
         scores = [round.score for round in result.rounds[-display.SHOWN_ROUNDS :]]
         last = self.state.rounds[-1].model_dump(mode="json", exclude_defaults=True) if self.state.rounds else None
         workflow.upsert_memo({MEMO: status | {"scores": scores, "rounds": len(result.rounds), "last": last}})
         if exit and self.state.searchable:
-            found: list[SearchAttributeUpdate[Any]] = [SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE).value_set(exit)]
+            found: list[SearchAttributeUpdate[Any]] = [_EXIT.value_set(exit)]
             if result.score is not None:
                 found.append(SearchAttributeKey.for_float(SCORE_ATTRIBUTE).value_set(result.score))
             workflow.upsert_search_attributes(found)
         return result
 
-    @workflow.update
-    def steer(self, changes: Any) -> None:
-        """Feedback for the editor, a replacement draft, a new bar or a new cap."""
-        steering.steer(self.state, steering.Steering.load(changes))
+    def _decide(self, decision: Decision) -> None:
+        decision.apply(self.state)
         if self.state.rules >= versions.FILLS_VARIABLES and loop.awaits_review(self.state):
             self._publish(None)
 
+    def _validate(self, kind: type[Decision], given: Any) -> None:
+        with refusing("Refused"):
+            kind.parse(given).check(self.state)
+
+    def _take_signal(self, name: str, arguments: Sequence[Any]) -> None:
+        """Unlike an update, a signal is stored even with no worker. It has no reply, so its fate goes in the memo."""
+        if not workflow.patched("signals"):  # An earlier release passed over it.
+            return
+        try:
+            decision = DECISIONS[name].parse(next(iter(arguments), None))
+            decision.check(self.state)
+        except InputError as error:
+            workflow.upsert_memo({SIGNAL_MEMO: {"signal": name, "refused": str(error)}})
+        else:
+            workflow.upsert_memo({SIGNAL_MEMO: {"signal": name, "refused": None}})
+            self._decide(decision)
+
+    @workflow.update
+    def steer(self, changes: Any) -> None:
+        """Feedback for the editor, a replacement draft, a new bar or a new cap."""
+        self._decide(Steering.load(changes))
+
     @steer.validator
     def _can_steer(self, changes: Any) -> None:
-        with refusing("Refused"):
-            steering.check_steering(self.state, steering.Steering.parse(changes))
+        self._validate(Steering, changes)
 
     @workflow.update
-    def accept(self) -> None:
+    def accept(self, seen: Any = None) -> None:
         """End the run with its best draft as good enough."""
-        self.state.decision = "accepted"
+        self._decide(Accept.load(seen))
 
     @accept.validator
-    def _can_accept(self) -> None:
-        with refusing("Refused"):
-            steering.check_acceptable(self.state)
+    def _can_accept(self, seen: Any = None) -> None:
+        self._validate(Accept, seen)
 
     @workflow.update
-    def stop(self) -> None:
+    def stop(self, seen: Any = None) -> None:
         """End the run, keeping its best draft."""
-        self.state.decision = "stopped"
+        self._decide(Stop.load(seen))
 
     @stop.validator
-    def _can_stop(self) -> None:
-        with refusing("Refused"):
-            steering.check_open(self.state)
+    def _can_stop(self, seen: Any = None) -> None:
+        self._validate(Stop, seen)
+
+    @workflow.signal(name="steer", description='Feedback for the editor, as "text". Or {"draft": "..."}.')
+    def steer_by_signal(self, *arguments: Any) -> None:
+        self._take_signal("steer", arguments)
+
+    @workflow.signal(name="accept", description='Accept the best draft. {"round": N} names the one that you saw.')
+    def accept_by_signal(self, *arguments: Any) -> None:
+        self._take_signal("accept", arguments)
+
+    @workflow.signal(name="stop", description="End the run, keeping its best draft.")
+    def stop_by_signal(self, *arguments: Any) -> None:
+        self._take_signal("stop", arguments)
 
 
 def _begin(job: Any) -> State:

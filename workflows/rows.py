@@ -62,6 +62,7 @@ class RowRuns:
     ) -> None:
         """Get the row's run under way, unless it is so already or has finished. One that was cut short goes on."""
         has_own_run = may_exist and not row.seed  # If it has after all, starting it fails.
+        corrected = row.correction.as_state if row.correction else {}
         while True:
             source = row.run if has_own_run else row.seed
             found = await _find_run(source) if source else FoundRun()
@@ -71,7 +72,7 @@ class RowRuns:
             allowed = job.model_copy(update={"limits": limits_after(state.usage if state else Usage())})
             if state and not has_own_run:
                 state.previous_id = row.seed
-            arguments = _carry_on(state, allowed) if state else new_run(allowed, is_row=True, **advice)
+            arguments = _carry_on(state, allowed) if state else new_run(allowed, is_row=True, **advice, **corrected)
             with suppress(WorkflowAlreadyStartedError):
                 return await self._start_child(row.run, allowed, arguments, reopen=has_own_run and state is not None)
             has_own_run = True

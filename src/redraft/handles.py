@@ -38,14 +38,20 @@ class Run(Generic[T]):
             yield from iter(blocking(rounds.next), None)
 
     def steer(
-        self, feedback: str | None = None, *, draft: Any = None, bar: float | None = None, max_rounds: int | None = None
+        self,
+        feedback: str | None = None,
+        *,
+        draft: Any = None,
+        bar: float | None = None,
+        max_rounds: int | None = None,
+        round: int | None = None,
     ) -> None:
         """Give the editor feedback, put in a draft of your own, or change the bar or the cap."""
-        blocking(self._run.steer)(feedback, draft, bar, max_rounds)
+        blocking(self._run.steer)(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
 
-    def accept(self) -> Result[T]:
-        """End the run as `accepted`, with its best draft."""
-        return blocking(self._run.accept)()
+    def accept(self, *, round: int | None = None) -> Result[T]:
+        """End the run as `accepted`, with its best draft. With `round`, only if the best is still that round's."""
+        return blocking(self._run.accept)(round)
 
     def stop(self) -> Result[T]:
         """End the run as `stopped`, keeping its best draft."""
@@ -74,12 +80,18 @@ class AsyncRun(Generic[T]):
                 yield round
 
     async def steer(
-        self, feedback: str | None = None, *, draft: Any = None, bar: float | None = None, max_rounds: int | None = None
+        self,
+        feedback: str | None = None,
+        *,
+        draft: Any = None,
+        bar: float | None = None,
+        max_rounds: int | None = None,
+        round: int | None = None,
     ) -> None:
-        await awaitable(self._run.steer)(feedback, draft, bar, max_rounds)
+        await awaitable(self._run.steer)(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
 
-    async def accept(self) -> Result[T]:
-        return await awaitable(self._run.accept)()
+    async def accept(self, *, round: int | None = None) -> Result[T]:
+        return await awaitable(self._run.accept)(round)
 
     async def stop(self) -> Result[T]:
         return await awaitable(self._run.stop)()

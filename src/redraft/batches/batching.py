@@ -10,6 +10,7 @@ from redraft.batches.assigning import assign_runs, kept_after_limit, known_runs,
 from redraft.batches.exporting import check_out, deliver
 from redraft.batches.following import OnProgress
 from redraft.batches.forecast import Forecast, forecast
+from redraft.batches.keeping import keep_peoples_work
 from redraft.batches.ledgers import Ledger
 from redraft.batches.reading import BatchInput
 from redraft.batches.settling import read_sources
@@ -145,7 +146,7 @@ async def _read(
     id = (default_id or source.new_id(out)) if id is None else check_id(id)
     first = source.template.job(next(row.variables for row in first_rows if not row.problem))
     table = BatchTable(about=describe(id, source.template, first, source.table.columns, source.table.name))
-    table.about.is_folder = source.table.is_folder
+    table.about.is_folder, table.about.review = source.table.is_folder, source.review
     table.rows = first_rows
     family = family_of(table.about) if id == default_id else None
     return source, BatchSetup(id, source.template, table, options, task_queue, family, recipe.context)
@@ -162,4 +163,5 @@ async def _find_runs(session: Session, source: BatchInput, setup: BatchSetup, fr
     if limit:
         rows[limit:] = kept_after_limit(rows[limit:], known, previous)
     assign_runs(setup, known, previous, fresh=fresh)
+    await keep_peoples_work(session, setup, previous)
     return previous

@@ -32,6 +32,10 @@ class BatchInput:
     def __init__(self, recipe: Recipe, rows: Rows, variables: Mapping[str, object], task_queue: str | None) -> None:
         self.recipe = recipe
         self.template = recipe.template(default_model(task_queue)).for_rows()
+        # No row's run waits, which would hold up the others. Each finishes, and a person sees it afterwards.
+        self.review = self.template.fields.get("review") is True
+        if self.review:
+            del self.template.fields["review"]
         self.file = Path(rows).resolve() if isinstance(rows, str | os.PathLike) else None
         self.table = table_of(rows, [name for name in self.template.names if name not in variables], keep_bad=True)
         self._task_queue = task_queue
@@ -50,8 +54,6 @@ class BatchInput:
         problems = [row.problem for row in rows if row.problem]
         if len(problems) == len(rows):
             raise InputError(f"no row can be run. {problems[0]}")
-        if self.template.fields.get("review"):
-            raise InputError("a batch cannot wait for a person at every row: take `review` out of the job")
         for problem in problems[:SHOWN_PROBLEMS]:
             log.warning("Skipping %s", problem)
         if len(problems) > SHOWN_PROBLEMS:

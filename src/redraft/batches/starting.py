@@ -88,7 +88,7 @@ def _schedule(setup: BatchSetup, runs: dict[str, RowRun]) -> tuple[list[Row], Sc
 
 def _largest_start(setup: BatchSetup, rows: list[Row], runs: dict[str, RowRun]) -> int:
     """In bytes, at most. A row that goes on carries two drafts."""
-    row = max((size([row.variables, row.start]) for row in rows), default=0)
+    row = max((size([row.variables, row.start, row.correction and row.correction.draft]) for row in rows), default=0)
     draft = max((size(run.result.draft) for run in runs.values()), default=0)
     return len(pack(setup.job).payload.data) + row + 2 * draft
 

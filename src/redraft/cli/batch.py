@@ -96,6 +96,8 @@ def print_ending(result: "BatchResult", as_json: bool) -> None:
     for line in summary(result):
         say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
     say(f"For a report: redraft report {result.id} --out report.html", dim=True)
+    if result.to_review:
+        say(f"To review {count(len(result.to_review), 'row')} in a browser: redraft serve", dim=True)
     if result.halted == BUDGET_SPENT:
         say("To go on, repeat the command with a larger budget. Finished rows cost nothing again.", dim=True)
     elif result.exits["unfinished"] or result.halted or result.status == 1:
@@ -130,6 +132,10 @@ def summary(result: "BatchResult") -> Iterator[str]:
 
     exits = ", ".join(f"{rows:,} {exit}" for exit, rows in result.exits.most_common())
     yield f"{count(len(result.rows), 'row')}: {exits}. Spent: {result.usage}."
+    if written := sum(row.result.by_person for row in result.rows):
+        yield f"  A person wrote {count(written, 'draft')}."
+    if result.review and result.to_review:
+        yield f"  The job asks for review, and a person has yet to accept {count(len(result.to_review), 'row')}."
     errors = Counter(row.result.error for row in result.rows if row.result.error)
     for error, rows in errors.most_common(SHOWN_ERRORS):
         if not (result.halted or "").endswith(error):

@@ -20,8 +20,8 @@ _COLOURS = {"good": "green", "bad": "red", "mixed": "yellow"}
 
 
 @click.command()
-@click.argument("before")
-@click.argument("after")
+@options.stored_id("before")
+@options.stored_id("after")
 @click.option("--out", metavar="FILE.html", type=options.FILE, help="Also write the comparison as a web page.")
 @options.force
 @options.as_json

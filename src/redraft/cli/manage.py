@@ -65,8 +65,9 @@ def show(id: str, diff: bool, as_json: bool) -> None:
 @click.option("--from", "draft", type=options.FILE, help="Put in the draft from this file.")
 @options.bar
 @options.max_rounds
+@options.seen_round
 def steer(id: str, words: str | None, feedback: str | None, draft: Path | None, **dials: Any) -> None:
-    """Give an unfinished run feedback, a draft, a new bar or a new cap."""
+    """Give a run feedback, a draft, a new bar or a new cap. A finished run is reopened."""
     from redraft import api
 
     api.steer(id, feedback or words, draft=options.read_draft(draft), **dials)
@@ -75,12 +76,13 @@ def steer(id: str, words: str | None, feedback: str | None, draft: Path | None, 
 
 @click.command()
 @options.stored_id()
+@options.seen_round
 @options.as_json
-def accept(id: str, as_json: bool) -> None:
-    """End an unfinished run as accepted, and print its best draft."""
+def accept(id: str, round: int | None, as_json: bool) -> None:
+    """Accept a run's best draft, and print it. An unfinished run ends."""
     from redraft import api
 
-    print_result(api.accept(id), as_json)
+    print_result(api.accept(id, round=round), as_json)
 
 
 @click.command()

@@ -75,6 +75,7 @@ max_rounds = click.option("--max-rounds", type=int, help="The most edits after t
 force = click.option(
     "--force", is_flag=True, default=None, help="Replace an --out that redraft did not write, or that was changed."
 )
+seen_round = click.option("--round", type=int, help="Refuse if the best draft is no longer that of this round.")
 task_queue = click.option("--task-queue", metavar="NAME", help="Hand the work to the standing workers on this queue.")
 
 

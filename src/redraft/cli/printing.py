@@ -19,7 +19,8 @@ def round_line(round: "Round") -> str:
     verdict = round.note or ("fails a check" if round.score is None else f"score {round.score:g}")
     spend = f"  {round.usage}" if round.usage and round.usage.calls else ""
     kept = "kept" if round.kept else "not kept"
-    return f"round {round.round:<2} {round.action or '':<5}  {verdict:<13}  {kept:<8}{spend}".rstrip()
+    action = "yours" if round.by_person else round.action or ""
+    return f"round {round.round:<2} {action:<5}  {verdict:<13}  {kept:<8}{spend}".rstrip()
 
 
 def print_round(round: "Round") -> None:
@@ -92,13 +93,16 @@ def print_rounds(result: "Result[Any]", as_json: bool, *, diff: bool = False) ->
         if base := edited_from.get(round.round):
             print_changes(base, round)
         click.echo(printable("".join(f"  {line}\n" for line in _details(round, with_draft=not base))))
-    click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay]))))
+    refused = (f"Refused the signal {signal}" for signal in result.refused)
+    click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay, *refused]))))
 
 
 def _details(round: "Round", *, with_draft: bool) -> Iterator[str]:
     from redraft.core.drafts import as_text
     from redraft.reports.words import evidence, mark
 
+    if round.asked_for:
+        yield f"a person asked: {round.asked_for}"
     if with_draft and round.draft is not None:
         yield from (f"| {line}" for line in as_text(round.draft).splitlines())
     if round.faults:

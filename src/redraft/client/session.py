@@ -85,6 +85,7 @@ class Session:
         self._workers: dict[str, tuple[Worker, HostPlugin, asyncio.Task[None]]] = {}
         self._users = Counter[str]()
         self._retirements: dict[str, asyncio.Task[None]] = {}
+        self._stopping: dict[str, asyncio.Task[None]] = {}
         self._background: set[asyncio.Task[None]] = set()
         self._checked_at, self._warned_at = time.monotonic(), -math.inf
 
@@ -165,6 +166,8 @@ class Session:
             if other is not self and queue in other._retirements:
                 other._retirements.pop(queue).cancel()
                 await other._stop_worker(queue)
+        if stopping := self._stopping.get(queue):  # A connection takes only one worker for each queue.
+            await asyncio.wait([stopping])
         if queue in self._workers and not self._workers[queue][2].done():
             return
         plugin = HostPlugin(self.settings, self._claims)
@@ -181,7 +184,9 @@ class Session:
 
     async def _stop_worker(self, queue: str) -> None:
         if hosted := self._workers.pop(queue, None):
-            await hosted[0].shutdown()
+            stopping = self._stopping[queue] = asyncio.create_task(hosted[0].shutdown())
+            stopping.add_done_callback(lambda _: self._stopping.pop(queue, None))
+            await asyncio.shield(stopping)
 
 
 def is_hosted(queue: str) -> bool:

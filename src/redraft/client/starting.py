@@ -121,8 +121,8 @@ async def start_workflow(
     *,
     reopen: bool = False,
     task_timeout: timedelta = TASK_TIMEOUT,
-) -> None:
-    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run."""
+) -> bool:
+    """Start a workflow, unless one with this ID is running or, without `reopen`, has ever run. True if it did."""
     reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopen else WorkflowIDReusePolicy.REJECT_DUPLICATE
     with suppress(WorkflowAlreadyStartedError):
         await session.persistently(
@@ -134,10 +134,13 @@ async def start_workflow(
                 id_reuse_policy=reuse,
                 task_timeout=task_timeout,
                 static_summary=display.as_markdown(about.title) if about else None,
+                static_details=display.HOW_TO_STEER if kind == "Refine" else None,
                 memo={ABOUT_MEMO: _as_data(about)} if about else None,
                 request_eager_start=is_hosted(queue),
             )
         )
+        return True
+    return False
 
 
 def announce(session: Session, kind: str, id: str) -> None:

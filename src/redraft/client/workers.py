@@ -54,7 +54,8 @@ async def answering(session: Session, queue: str) -> AsyncIterator[None]:
         try:
             await asyncio.wait_for(done.wait(), WAIT_FOR_WORKER_SECONDS)
         except TimeoutError:
-            async with make_worker(session.client, queue, HostPlugin(session.settings, {}), activities=False):
+            client = (await connect(session.settings)).client  # A connection takes only one worker for each queue.
+            async with make_worker(client, queue, HostPlugin(session.settings, {}), activities=False):
                 await done.wait()
 
     standing_in = asyncio.create_task(stand_in())

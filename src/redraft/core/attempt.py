@@ -20,6 +20,10 @@ class Attempt(Record):
     action: Action = "given"
     asked: bool = False
     """A person asked for this draft."""
+    held: bool = False
+    """As `Round.held`."""
+    accepts: bool = False
+    """The person who gave it has accepted it, once it is checked."""
     draft: Draft = None
     repair: InstanceOf[Repair] | None = Field(default=None, exclude=True)
     """While the draft is being made by part."""
@@ -58,6 +62,15 @@ class Attempt(Record):
     @property
     def fails_a_check(self) -> bool:
         return not all(check.passed for check in self.checks or ())
+
+    @property
+    def is_wrong_type(self) -> bool:
+        return any(check.is_wrong_type for check in self.checks or ())
+
+    @property
+    def by_person(self) -> bool:
+        """The job's own `start` is given too, but only ever in round 0."""
+        return self.action == "given" and (self.asked or self.round > 0)
 
     @property
     def quoted(self) -> list[Fault]:
@@ -110,6 +123,7 @@ class Attempt(Record):
                 found = (vote.marks.get(criterion.key) for vote in (*self.votes, self.control))
                 verdicts.append(_verdict(criterion, next(mark for mark in found if mark and mark.value == value)))
         known = {"action": self.action, "draft": self.draft, "checks": self.checks or [], "quoted": self.quoted}
+        known["by_person"] = self.by_person
         if verdicts:
             known["missed_must"] = any(verdict.met is False for verdict in verdicts)
         return (summary or Round(round=self.round)).model_copy(

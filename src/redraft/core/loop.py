@@ -28,10 +28,11 @@ def due_exit(state: State) -> Exit | None:
         return state.decision or "error"  # Under review, a draft has not passed until a person says so.
     may_end = not (state.asked or state.replacement is not None or state.unfinished) or state.decision is not None
     between_rounds = may_end and not (state.unfinished or state.error or _needs_confirming(state))
+    is_out_of_rounds = len(state.rounds) > job.max_rounds or (state.best is not None and state.best.held)
     exits: dict[Exit, bool] = {
         "cleared_bar": may_end and state.best is not None and state.best.passes(job),
         "accepted": state.decision == "accepted",
-        "max_rounds": (between_rounds and len(state.rounds) > job.max_rounds) or len(state.rounds) > MAX_ROUNDS,
+        "max_rounds": (between_rounds and is_out_of_rounds) or len(state.rounds) > MAX_ROUNDS,
         "stalled": between_rounds and limits.patience is not None and state.stale >= limits.patience,
         "budget": state.spent.exhausts(limits),
         "deadline": seconds_left(state) == 0,
@@ -58,11 +59,11 @@ def open_round(state: State) -> list[Attempt]:
     if state.best and _needs_confirming(state):
         return [state.best]
     if state.replacement is not None:
-        state.unfinished, state.replacement = state.new_attempt(draft=state.replacement, asked=True), None
-        state.has_given_draft = True
+        state.unfinished = state.take_replacement()
         state.remember(state.unfinished)
         return [state.unfinished]
     asked, state.asked = state.asked, False
+    state.is_asking = asked
     if not asked and choosing.wants_repair(state):
         repairs = [Repair(state.job) for _ in range(state.job.candidates)]
         return [state.new_attempt(candidate=n, action="edit", repair=repair) for n, repair in enumerate(repairs)]
@@ -135,7 +136,7 @@ def take(state: State, attempt: Attempt, step: Step, outcome: Outcome) -> None:
         outcome.problem = (outcome.problem if step.kind == "merge" else "") or attempt.repair.problem
     attempt.take(step, outcome)
     if outcome.draft is not None:
-        if (key := digest(outcome.draft)) in state.seen:
+        if (key := digest(outcome.draft)) in state.seen and not attempt.held:
             attempt.draft, attempt.failures = None, MAX_ASKS
             attempt.problem = f"the draft was the same as that of round {state.seen[key]}"
         state.seen.setdefault(key, attempt.round)
@@ -144,6 +145,7 @@ def take(state: State, attempt: Attempt, step: Step, outcome: Outcome) -> None:
 def close_round(state: State, attempts: list[Attempt]) -> None:
     """Keep the round's best draft if it beats the best so far. A round that was cut short stays open."""
     job, best = state.job, state.best
+    state.is_asking = False
     if best is attempts[0]:
         if (confirmed := best.score(job)) is not None:
             state.rounds[best.round].score = confirmed
@@ -160,12 +162,15 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
     top = max(evaluated, key=lambda a: _rank(a, _summary(job, a)), default=attempts[0])
     summary = _summary(job, top)
     is_better, wins_tie = _beside_the_best(state, top, summary)
-    summary.kept = is_better or wins_tie or (top.asked and top.passes(job))  # A person's wish needs only to pass.
+    is_wished = top.held or (top.asked and top.passes(job))  # A person's wish needs only to pass.
+    summary.kept = (is_better or wins_tie or is_wished) and not (state.is_pinned and best)
     _learn(state, top, is_better=is_better, is_kept=summary.kept)
     state.rounds.append(summary)
     state.remember(top)
     if summary.kept:
         state.best = top
+    if summary.kept and top.accepts and not (top.is_wrong_type or state.decision):
+        state.decision = state.copied_exit = "accepted"
 
 
 def _beside_the_best(state: State, top: Attempt, summary: Round) -> tuple[bool, bool]:
@@ -200,6 +205,7 @@ def _summary(job: Job, attempt: Attempt) -> Round:
         score=attempt.score(job),
         missed_must=attempt.misses_a_must(job),
         note=attempt.problem,
+        held=attempt.held,
     )
 
 

@@ -8,6 +8,7 @@ PAGE_TYPE = "Page"
 MEMO = "redraft"  # How the work stands, set by its workflow.
 ABOUT_MEMO = "redraft_job"  # What the work is, set by the client that starts it.
 RUN_MEMO = "redraft_run"  # The last run of a race to finish. Its history has them all.
+SIGNAL_MEMO = "redraft_signal"  # The last signal to a run, and why it was refused, if it was.
 EXIT_ATTRIBUTE = "RedraftExit"  # Keyword
 SCORE_ATTRIBUTE = "RedraftScore"  # Double
 
@@ -22,6 +23,11 @@ _PART_OF_A_BATCH = re.compile(rf"(?:{ROW_PREFIX}|{PAGE_PREFIX}|(?={CALIBRATION_P
 
 def is_calibration(id: str) -> bool:
     return id.startswith(CALIBRATION_PREFIX) and "/" not in id
+
+
+def is_check(id: str) -> bool:
+    """Whether this is the batch of `redraft check`, or one of its rows."""
+    return (batch_of(id) or id).startswith(CHECK_PREFIX)
 
 
 def row_prefix(batch_id: str) -> str:

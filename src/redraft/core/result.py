@@ -27,7 +27,7 @@ EXIT_MEANINGS: dict[Exit, str] = {
 
 T = TypeVar("T")
 
-_DETAILS = {"action", "draft", "checks", "verdicts", "quoted", "faults", "feedback", "usage"}
+_DETAILS = {"action", "draft", "checks", "verdicts", "quoted", "faults", "feedback", "usage", "by_person", "asked_for"}
 
 
 class CheckResult(Record):
@@ -94,6 +94,8 @@ class Round(Record):
     missed_must: bool = Field(default=False, exclude_if=lambda missed: not missed)
     """The draft cannot pass, whatever its score. Left out when false, so that stored runs replay to equal results."""
     kept: bool = False
+    held: bool = Field(default=False, exclude_if=lambda held: not held)
+    """A person's correction, which stays the best whatever its score, and which no model edits unasked."""
     candidate: int = 0
     """Which of the round's candidates this is."""
     note: str = ""
@@ -101,6 +103,10 @@ class Round(Record):
 
     # The rest is not in the workflow's state or result. The client reads it from history.
     action: Action | None = None
+    by_person: bool = False
+    """A person put this draft in while steering or reviewing."""
+    asked_for: str = ""
+    """The feedback of a person that this round acted on."""
     draft: Draft = None
     checks: list[CheckResult] = Field(default_factory=list)
     verdicts: list[Verdict] = Field(default_factory=list)
@@ -144,6 +150,8 @@ class Result(Record, Generic[T]):
     """The run is unfinished because it waits for a person."""
     delay: str | None = None
     """What else holds up an unfinished run: a retry and its cause, or the lack of a worker."""
+    refused: list[str] = Field(default_factory=list)
+    """The signals that the run could not obey, each with the reason."""
     rounds: list[Round] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
 
@@ -158,7 +166,12 @@ class Result(Record, Generic[T]):
 
     @property
     def best(self) -> Round | None:
-        return next((round for round in self.rounds if round.round == self.best_round), None)
+        return next((round for round in reversed(self.rounds) if round.round == self.best_round), None)
+
+    @property
+    def by_person(self) -> bool:
+        """Whether a person wrote the best draft."""
+        return self.best is not None and self.best.by_person
 
     @property
     def unmet(self) -> list[str]:
@@ -177,7 +190,8 @@ class Result(Record, Generic[T]):
 
     def compact(self) -> dict[str, Any]:
         """As plain JSON, without the details of each round."""
-        return self.model_dump(mode="json", exclude={"waiting": True, "delay": True, "rounds": {"__all__": _DETAILS}})
+        read_from_history: dict[str, Any] = dict.fromkeys(("waiting", "delay", "refused"), True)
+        return self.model_dump(mode="json", exclude=read_from_history | {"rounds": {"__all__": _DETAILS}})
 
 
 def exit_status(exit: str | None) -> int:

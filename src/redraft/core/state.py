@@ -53,17 +53,23 @@ class State(Record):
     notes: list[str] = Field(default_factory=list)
     asked: bool = False
     """A person's feedback is waiting for its round."""
+    is_asking: bool = False
+    """The round under way is for a person."""
     replacement: Draft = None
+    holds_replacement: bool = False
+    accepts_replacement: bool = False
     has_given_draft: bool = False
     """A person has put in a draft of their own."""
     decision: Literal["accepted", "stopped"] | None = None
+    is_pinned: bool = False
+    """The person who accepted named the round, so no later draft may take its place."""
 
     has_started: bool = False
     searchable: bool = False
     is_row: bool = False
     """The result goes into a batch's history too, so it leaves out a long draft."""
     copied_exit: Exit | None = None
-    """This run is a copy of one that has finished, and ends at once in the same way."""
+    """The run ends at once in this way. It is a copy of one that has finished, or was reopened only to be accepted."""
     previous_run: str | None = None
     """The execution that holds the history of earlier rounds."""
     previous_id: str | None = None
@@ -99,6 +105,25 @@ class State(Record):
     def new_attempt(self, **fields: Any) -> Attempt:
         """For the round that comes next."""
         return Attempt(round=len(self.rounds), forgives_musts=self.has_old_rules, **fields)
+
+    def take_replacement(self) -> Attempt:
+        """The attempt for a person's draft."""
+        terms = {"held": self.holds_replacement, "accepts": self.accepts_replacement}
+        attempt = self.new_attempt(draft=self.replacement, asked=True, **terms)
+        self.replacement, self.holds_replacement, self.accepts_replacement = None, False, False
+        self.has_given_draft = True
+        return attempt
+
+    @property
+    def has_open_request(self) -> bool:
+        """Whether a person's feedback or draft has yet to get all of its round."""
+        is_cut_short = self.unfinished is not None and self.unfinished.asked
+        return self.asked or self.is_asking or self.replacement is not None or is_cut_short
+
+    def release_hold(self) -> None:
+        """A person has asked for more edits."""
+        if self.best and self.best.held:
+            self.best.held = self.rounds[self.best.round].held = False
 
     def remember(self, attempt: Attempt) -> None:
         """A draft that passed its checks is the same without the line end that a file gave it, and an echo drops."""

@@ -11,5 +11,7 @@ FILLS_VARIABLES = 2
 """A job from a plain Temporal client has its `variables` filled in, and a waiting run's memo follows its bar."""
 CHOOSES_BY_PAYOFF = 3
 """A missed must never passes, faults with a place are repaired by part, and the next step is chosen by what pays."""
+SHOWS_ITS_WAIT = 4
+"""A run that waits for a person says so with a timer and a search attribute."""
 
-CURRENT = CHOOSES_BY_PAYOFF
+CURRENT = SHOWS_ITS_WAIT

@@ -12,16 +12,17 @@ from redraft.core.attempt import Attempt
 from redraft.core.batch.rows import RowRun
 from redraft.core.errors import InputError, RedraftError
 from redraft.core.job import Job, Limits
-from redraft.core.names import MEMO
+from redraft.core.names import MEMO, SIGNAL_MEMO
 from redraft.core.payoffs import Payoffs
 from redraft.core.repair import Repair
 from redraft.core.result import Action, Exit, Result, Round
 from redraft.core.state import State
-from redraft.core.steering import Steering
+from redraft.core.steering import DECISIONS, Steering
 from redraft.core.steps import Outcome, Step, StepKind
 from redraft.core.tallies import tally
 from redraft.core.usage import Usage
 from redraft.history.events import History
+from redraft.history.requests import Requests
 
 STEP_ACTIVITIES = [f"redraft.{kind}" for kind in get_args(StepKind)]
 
@@ -36,13 +37,14 @@ class RunHistory(History):
         self.closed: dict[int, Round] = {}
         self.usage = Usage()
         self.waiting = False
+        self.requests = Requests()
         self.payoffs = Payoffs()
         """What a row has reported to its batch."""
         self._ending: Result[Any] | None = None
         self._cut_short: tuple[Exit, str | None] | None = None
         self._ended_at: float | None = None
         self._is_set_aside = False
-        self._notes: list[str] = []
+        self._is_accepted = False
         self._last_edit: Step | None = None
         self._pending: dict[int, Step] = {}
         self._attempts: dict[tuple[int, int], Attempt] = {}
@@ -70,9 +72,6 @@ class RunHistory(History):
                 self._complete(self._pending.pop(facts.scheduled_event_id), Outcome.load(fields))
             case "activity_task_failed" | "activity_task_canceled":
                 self._pending.pop(facts.scheduled_event_id, None)
-            case "workflow_execution_update_accepted" if facts.accepted_request.input.name == "steer":
-                steering = Steering.load(await self._value(facts.accepted_request.input.args.payloads[0]))
-                self.job = self.job and steering.adjust(self.job)
             case "workflow_properties_modified" if MEMO in facts.upserted_memo.fields:
                 status = await self._value(facts.upserted_memo.fields[MEMO])
                 self.waiting = status.get("waiting", False)
@@ -80,7 +79,25 @@ class RunHistory(History):
             case "workflow_execution_cancel_requested":
                 self._is_set_aside = facts.HasField("external_workflow_execution")
             case _:
+                await self._take_request(kind, facts)
                 await self._take_ending(kind, facts, event)
+
+    async def _take_request(self, kind: str, facts: Any) -> None:
+        steering = None
+        match kind:
+            case "workflow_execution_update_accepted" if facts.accepted_request.input.name == "steer":
+                steering = Steering.load(await self._value(facts.accepted_request.input.args.payloads[0]))
+            case "workflow_execution_signaled" if facts.signal_name in DECISIONS:
+                given = await self._value(facts.input.payloads[0]) if facts.input.payloads else None
+                self.requests.unread_signals.append((facts.signal_name, given))
+            case "workflow_task_completed":
+                self.requests.note_task()
+            case "workflow_properties_modified" if SIGNAL_MEMO in facts.upserted_memo.fields:
+                answer = await self._value(facts.upserted_memo.fields[SIGNAL_MEMO])
+                steering = self.requests.answer(answer["signal"], answer["refused"])
+        if steering and self.job:
+            self.job = steering.adjust(self.job)
+            self.requests.take(steering)
 
     async def _take_ending(self, kind: str, facts: Any, event: HistoryEvent) -> None:
         match kind:
@@ -104,19 +121,22 @@ class RunHistory(History):
         attempt = self._attempts.get((summary.round, summary.candidate))
         round = attempt.details(self.job, summary) if attempt and self.job else summary
         faults = tally(self._best_before(summary.round), attempt)
-        return round.model_copy(update={"usage": self._spend[summary.round], "faults": faults})
+        asked_for = self.requests.feedback.get(summary.round, "")
+        return round.model_copy(update={"usage": self._spend[summary.round], "faults": faults, "asked_for": asked_for})
 
     def _best_before(self, number: int) -> Attempt | None:
         earlier = (self.closed.get(earlier) for earlier in reversed(range(number)))
         return next((self._attempts.get((r.round, r.candidate)) for r in earlier if r and r.kept), None)
 
     def result(self) -> Result[Any]:
-        exit, error = self._cut_short or (None, None)
+        # A run that was reopened to be accepted needs no worker for that to hold.
+        exit, error = ("accepted", None) if self._is_accepted else self._cut_short or (None, None)
         if self.job is None:
             return Result(id=self.id, exit=exit, error=error)
         result = (self._ending or self.state().result(self.id, exit)).model_copy()
         result.error = error or result.error
-        result.waiting = self.waiting and not result.exit
+        result.waiting = self.waiting and not result.exit and not self.requests.unread_signals
+        result.refused = list(self.requests.refused)
         result.rounds = [self.details(round) for round in result.rounds]
         if result.draft is None and result.best_round is not None:  # A row's result leaves out a long one.
             result.draft = result.rounds[result.best_round].draft
@@ -143,11 +163,12 @@ class RunHistory(History):
         state = State.load({"job": self.job, "rules": versions.CURRENT})
         state.rounds = rounds
         state.best = _to_carry_on(best)
+        if state.best:
+            state.best.held = rounds[state.best.round].held
         state.unfinished = _to_carry_on(unfinished)
         if state.best and state.best.misses_a_must(self.job):  # Old rules did not record that.
             rounds[state.best.round] = rounds[state.best.round].model_copy(update={"missed_must": True})
         state.usage = self.usage
-        state.notes = self._notes
         state.has_given_draft = any(attempt.action == "given" for attempt in drafts)
         state.editor = self._next_editor()
         for round in rounds:
@@ -155,6 +176,7 @@ class RunHistory(History):
                 state.part_misses = attempt.repair.misses(is_kept=round.kept)
         for attempt in drafts:
             state.remember(attempt)
+        self.requests.hand_over(state)
         return state
 
     def _next_editor(self) -> int:
@@ -173,6 +195,8 @@ class RunHistory(History):
         except (ValueError, TypeError, AttributeError):  # A plain client can send anything. The workflow says why not.
             return
         self.job, self.usage = state.job, state.usage
+        self._is_accepted = state.decision == "accepted"
+        self.requests.start(state)
         self.closed = {round.round: round for round in state.rounds}
         self._attempts |= {(kept.round, kept.candidate): kept for kept in (state.best, state.unfinished) if kept}
 
@@ -187,9 +211,11 @@ class RunHistory(History):
             action: Action = "write" if step.kind == "write" else "edit"
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, action=action)
             self._attempts[key].repair = Repair(step.job) if step.kind == "divide" else None
-            self._notes = step.brief.notes
         elif step.kind == "evaluate" and (key not in self._attempts or self._attempts[key].draft != step.draft):
             self._attempts[key] = Attempt(round=step.round, candidate=step.candidate, draft=step.draft)
+        else:
+            return
+        self.requests.note_attempt(self._attempts[key], step)
 
     def _complete(self, step: Step, outcome: Outcome) -> None:
         attempt = self._attempts[step.round, step.candidate]

@@ -6,7 +6,7 @@ from redraft.core.result import EXIT_MEANINGS
 from redraft.reports import batch_findings as figures
 from redraft.reports.charts import Axis, histogram
 from redraft.reports.findings import best_round, exit_tone
-from redraft.reports.page import render
+from redraft.reports.page import Render, render
 from redraft.reports.table import Cell, Row, figure, table
 from redraft.reports.words import evidence, mark, number
 
@@ -14,7 +14,7 @@ SHOWN_COLUMNS = 2
 """Of the user's own. A row opens to all of them."""
 
 
-def batch_page(batch: BatchResult) -> str:
+def batch_page(batch: BatchResult, render: Render = render) -> str:
     results = [row.result for row in batch.rows]
     scores = [result.score for result in results if result.score is not None]
     ends = [batch.bar or 0, *scores] if figures.has_function_judge(batch) else [0, batch.scale]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -12,26 +13,29 @@ from redraft.core.drafts import clip
 from redraft.core.words import count, money
 from redraft.reports import findings, words
 
+Render = Callable[..., str]
+"""Takes a template's name and its facts. `redraft serve` has its own, which adds a frame around each page."""
+
 
 def render(kind: str, **facts: Any) -> str:
-    return _environment().get_template(f"{kind}.html").render(kind=kind, **facts)
+    return environment().get_template(f"{kind}.html").render(kind=kind, served=None, **facts)
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    jinja = Environment(
         loader=PackageLoader("redraft.reports"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
-    environment.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
-    environment.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
-    environment.filters |= {"mark": words.mark, "evidence": words.evidence, "exit_tone": findings.exit_tone}
-    environment.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
-    return environment
+    jinja.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    jinja.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
+    jinja.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
+    jinja.filters |= {"mark": words.mark, "evidence": words.evidence, "exit_tone": findings.exit_tone}
+    jinja.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
+    return jinja
 
 
 def _hash_source(text: str) -> str:

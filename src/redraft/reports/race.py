@@ -7,7 +7,7 @@ from redraft.core.race.result import GRADES, RANGES, Measure, RaceResult, RaceRu
 from redraft.core.words import money
 from redraft.reports.charts import Axis
 from redraft.reports.findings import Finding
-from redraft.reports.page import render
+from redraft.reports.page import Render, render
 from redraft.reports.table import Cell, Row, figure, table
 
 # The caption of each basis for "cheapest", and what its figures are multiplied by.
@@ -19,7 +19,7 @@ class Plot(NamedTuple):
     up: Axis
 
 
-def race_page(race: RaceResult) -> str:
+def race_page(race: RaceResult, render: Render = render) -> str:
     advice = race.recommendation
     caption, times = _BASES[advice.basis]
     prices = {e.model: price * times for e in race.entrants if (price := getattr(e, advice.basis)) is not None}

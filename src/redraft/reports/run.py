@@ -7,7 +7,7 @@ from redraft.core.job import Job
 from redraft.core.result import EXIT_MEANINGS, Result, Round
 from redraft.reports import diff, findings
 from redraft.reports.charts import Axis
-from redraft.reports.page import render
+from redraft.reports.page import Render, render
 from redraft.workflows.display import title
 
 SHOWN_ROUNDS = 40
@@ -15,7 +15,7 @@ SHOWN_CHARACTERS = 20_000
 """Of each round's diff. The best draft is always there in full."""
 
 
-def run_page(job: Job, result: Result[Any]) -> str:
+def run_page(job: Job, result: Result[Any], render: Render = render) -> str:
     shown, bases = _telling_rounds(result.rounds), diff.bases(result.rounds)
     scores = [round.score for round in result.rounds if round.score is not None]
     scores += [] if result.bar is None else [result.bar]

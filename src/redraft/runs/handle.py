@@ -4,9 +4,6 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
-from temporalio.client import WorkflowUpdateFailedError
-from temporalio.service import RPCError, RPCStatusCode
-
 from redraft.activities.code import Code
 from redraft.client.handle import Handle, Listener
 from redraft.client.session import is_hosted
@@ -17,9 +14,11 @@ from redraft.core.errors import InputError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.result import Result
 from redraft.core.state import State
+from redraft.core.steering import Accept, Decision, Stop
 from redraft.history.run import RunHistory
 from redraft.inputs.recipe import ROLES, Recipe, split_code
 from redraft.runs.refining import get_ready, see_through, typed, watch
+from redraft.runs.steering import act_on_requests, decide, review_queue, steering_for
 
 log = logging.getLogger("redraft")
 
@@ -37,7 +36,7 @@ class RunHandle(Handle[Result[Any]]):
 
     def result_of(self, history: RunHistory) -> Result[Any]:
         result = history.result()
-        if delay := delay_of(self.execution):
+        if (delay := delay_of(self.execution)) and not result.exit:
             result.delay = delay.text
         return result
 
@@ -55,6 +54,7 @@ class RunHandle(Handle[Result[Any]]):
             return ended
         if more is not None:
             changes["max_rounds"] = _cap_after(state, more)
+            state.release_hold()
         if changes:
             state.job = _changed(state.job, changes)
 
@@ -71,26 +71,22 @@ class RunHandle(Handle[Result[Any]]):
             await get_ready(job, code)
         return Place(self.id, self.queue, code or Code(), await About.of(self.execution), self.execution)
 
+    async def steer(self, **fields: Any) -> None:
+        await decide(self.session, self.id, await steering_for(self.session, self.execution, **fields))
+
+    async def accept(self, round: int | None = None) -> Result[Any]:
+        return await self._end(Accept.parse({"round": round}))
+
     async def stop(self) -> Result[Any]:
-        return await self.end("stop")
+        return await self._end(Stop())
 
-    async def end(self, update: str) -> Result[Any]:
-        async with answering(self.session, self.queue):
-            await self.update(update)
+    async def _end(self, decision: Decision) -> Result[Any]:
+        queue = review_queue(self.id, self.queue) if self.execution.close_time else self.queue
+        async with answering(self.session, queue):
+            await decide(self.session, self.id, decision, stand_in=False)
+            if self.execution.close_time:
+                await act_on_requests(self.session, self.id)
             return await watch(self.session, self.id, None)
-
-    async def update(self, name: str, *arguments: Any) -> None:
-        """This needs a worker for the run's workflow."""
-        remedy = f"redraft resume {self.id} --max-rounds N"
-        finished = InputError(f"the run '{self.id}' has finished. To go on with it: {remedy}")
-        if self.execution.close_time:
-            raise finished
-        try:
-            await self.session.client.get_workflow_handle(self.id).execute_update(name, args=arguments)
-        except WorkflowUpdateFailedError as error:
-            raise InputError(getattr(error.cause, "message", str(error.cause))) from None
-        except RPCError as error:
-            raise finished if error.status == RPCStatusCode.NOT_FOUND else error from None
 
 
 def _changes(fields: Mapping[str, Any]) -> dict[str, Any]:

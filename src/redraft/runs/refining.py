@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from typing import Any, Unpack
 
@@ -126,7 +126,12 @@ async def see_through(
         return await watch(session, place.id, on_round)
 
 
-async def work_in_background(session: Session, place: Place, start: Job | State | None) -> None:
+async def work_in_background(
+    session: Session,
+    place: Place,
+    start: Job | State | None,
+    until: Callable[[Session, str], Awaitable[None]] = wait_for_end,
+) -> None:
     """Return once the run exists. If it is hosted, this process goes on working on it until it ends."""
     async with AsyncExitStack() as stack:
         await stack.enter_async_context(session.hosting(place.id, place.queue, place.code))
@@ -135,23 +140,24 @@ async def work_in_background(session: Session, place: Place, start: Job | State 
 
     async def work() -> None:
         async with hosting, explaining_delays(session, place.id, place.queue):
-            await wait_for_end(session, place.id)
+            await until(session, place.id)
 
     if is_hosted(place.queue):
         session.in_background(work())
 
 
-async def begin(session: Session, place: Place, start: Job | State | None) -> None:
-    """A job starts the run, and a state reopens it, in a new execution under the same ID."""
+async def begin(session: Session, place: Place, start: Job | State | None) -> bool:
+    """A job starts the run, and a state reopens it, in a new execution under the same ID. True if either did."""
     id, queue = place.id, place.queue
     if batch_of(id):
         records.forget([id])  # The copy of its result is about to be out of date.
     if isinstance(start, Job):
-        await start_workflow(session, "Refine", id, new_run(start), queue, place.about)
-    elif start and place.existing:
+        return await start_workflow(session, "Refine", id, new_run(start), queue, place.about)
+    if start and place.existing:
         start.previous_run = place.existing.run_id
         place.about.title = place.about.title or display.title(start.job)
-        await start_workflow(session, "Refine", id, [None, pack(start)], queue, place.about, reopen=True)
+        return await start_workflow(session, "Refine", id, [None, pack(start)], queue, place.about, reopen=True)
+    return False
 
 
 async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[Any]:
@@ -165,7 +171,7 @@ async def watch(session: Session, id: str, on_round: OnRound | None) -> Result[A
             told += 1
         if history.waiting and not was_waiting:
             log.warning(
-                "Waiting for a person. Read the draft with `redraft show %s`, then accept, steer or stop it.", id
+                "Waiting for a person: `redraft serve`, or `redraft show %s` and then accept, steer or stop it.", id
             )
         was_waiting = history.waiting
 

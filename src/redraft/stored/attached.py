@@ -15,9 +15,9 @@ from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.result import Result, Round
 from redraft.inputs.recipe import JobSource, Recipe, split_code
-from redraft.runs import steering
 from redraft.runs.handle import RunHandle
 from redraft.runs.refining import OnRound, default_model, place_run, typed, watch, work_in_background
+from redraft.runs.steering import act_on_requests
 from redraft.stored.opening import open_as
 
 log = logging.getLogger("redraft")
@@ -70,11 +70,14 @@ class Attached:
     async def watch(self) -> "Rounds":
         return Rounds(self)
 
-    async def steer(self, feedback: str | None, draft: Any, bar: float | None, max_rounds: int | None) -> None:
-        await steering.steer(await self._handle(), feedback, draft, bar, max_rounds)
+    async def steer(self, **fields: Any) -> None:
+        run = await self._handle()
+        await run.steer(**fields)
+        if run.execution.close_time:  # It has been reopened, and nothing else is working on it.
+            await act_on_requests(run.session, self.id, self.code)
 
-    async def accept(self) -> Result[Any]:
-        return self._typed(await (await self._handle()).end("accept"))
+    async def accept(self, round: int | None) -> Result[Any]:
+        return self._typed(await (await self._handle()).accept(round))
 
     async def stop(self) -> Result[Any]:
         return self._typed(await (await self._handle()).stop())

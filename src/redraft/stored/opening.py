@@ -16,7 +16,6 @@ from redraft.core.race.result import RaceResult
 from redraft.core.result import Result
 from redraft.inputs.recipe import JobFields
 from redraft.races.handle import RaceHandle
-from redraft.runs import steering
 from redraft.runs.handle import RunHandle
 from redraft.runs.refining import OnRound
 
@@ -94,16 +93,23 @@ async def stop(id: str) -> Any:
     return await (await open_handle(id)).stop()
 
 
-async def accept(id: str) -> Result[Any]:
-    """End the run as `accepted`, with its best draft."""
-    return await (await open_as(RunHandle, id)).end("accept")
+async def accept(id: str, *, round: int | None = None) -> Result[Any]:
+    """End the run as `accepted`, with its best draft. With `round`, only if the best is still that round's."""
+    return await (await open_as(RunHandle, id)).accept(round)
 
 
 async def steer(
-    id: str, feedback: str | None = None, *, draft: Any = None, bar: float | None = None, max_rounds: int | None = None
+    id: str,
+    feedback: str | None = None,
+    *,
+    draft: Any = None,
+    bar: float | None = None,
+    max_rounds: int | None = None,
+    round: int | None = None,
 ) -> None:
-    """Give the editor feedback, put in a draft of your own, or change the bar or the cap."""
-    await steering.steer(await open_as(RunHandle, id), feedback, draft, bar, max_rounds)
+    """Give the editor feedback, put in a draft of your own, or change the bar or the cap. A finished run reopens."""
+    run = await open_as(RunHandle, id)
+    await run.steer(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
 
 
 async def load_batch(id: str) -> BatchResult | None:

@@ -44,7 +44,7 @@ def make_schedule(
         if stage is None or not (id in within_limit or is_free_copy):
             progress.add(own.result if own else Result(id=id))
             continue
-        row = Row(run=id, variables=source.variables, start=source.start)
+        row = Row(run=id, variables=source.variables, start=source.start, correction=source.correction)
         if run:
             row.spent = run.result.usage
             row.seed = None if own else source.seed

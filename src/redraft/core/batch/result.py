@@ -78,6 +78,8 @@ class BatchResult(Record):
     columns: list[str]
     is_folder: bool = False
     """Each row is a file, with the cells `name` and `text`."""
+    review: bool = False
+    """No row has passed until a person accepts it."""
     rows: list[BatchRow] = Field(default_factory=list)
     halted: str | None = None
     """Why rows were left unfinished: the budget, an error common to all, or a person."""
@@ -90,6 +92,15 @@ class BatchResult(Record):
     def exits(self) -> Counter[str]:
         return Counter(row.result.exit or "unfinished" for row in self.rows)
 
+    def needs_person(self, result: Result[Any]) -> bool:
+        """Whether the row's run has ended, and is not yet good enough."""
+        is_good = result.exit == "accepted" if self.review else result.passed
+        return bool(result.id and result.exit) and not is_good
+
+    @property
+    def to_review(self) -> list[BatchRow]:
+        return [row for row in self.rows if self.needs_person(row.result)]
+
     @property
     def passed(self) -> bool:
         return self.status == 0
@@ -98,4 +109,6 @@ class BatchResult(Record):
     def status(self) -> int:
         """The worst exit status among the rows."""
         statuses = {exit_status(row.result.exit) for row in self.rows}
-        return 1 if 1 in statuses else max(statuses, default=0)
+        if 1 in statuses:
+            return 1
+        return 3 if self.to_review else max(statuses, default=0)

@@ -15,6 +15,16 @@ STOPPING_KEYS = {"bar", "max_rounds", "limits"}
 """The keys of a job that only say when to stop. They are no part of what a row asks for."""
 
 
+class Correction(Record):
+    """A person's draft for a row under an earlier job. The row's new run checks it, and does not edit it."""
+
+    draft: Draft
+
+    @property
+    def as_state(self) -> dict[str, Any]:
+        return {"replacement": self.draft, "holds_replacement": True}
+
+
 class Row(Record):
     """A row to be run."""
 
@@ -25,6 +35,7 @@ class Row(Record):
     spent: Usage | None = None
     """What its run, or else its seed, had spent when the batch was planned. None if it had neither."""
     seed: str | None = None
+    correction: Correction | None = None
 
 
 class RowResult(Result[Any]):
@@ -58,7 +69,7 @@ def is_finished(run: RowRun, job: Job) -> bool:
         return result.exit == "cleared_bar"
     match result.exit:
         case "max_rounds":
-            return len(result.rounds) > job.max_rounds
+            return len(result.rounds) > job.max_rounds or (result.best is not None and result.best.held)
         case "budget":
             return result.usage.exhausts(job.limits)
         case "stalled":

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from redraft.core.batch.result import BatchResult
+from redraft.core.batch.rows import Correction
 from redraft.core.drafts import Draft
 from redraft.core.schema import Record
 
@@ -22,6 +23,7 @@ class TableRow(Record):
     run: str = ""
     seed: str | None = None
     """The run of an equal row in another batch. Its own run begins as a copy of that."""
+    correction: Correction | None = None
 
 
 class BatchTable(Record):

@@ -136,6 +136,6 @@ def _row_side(copies: list[Outcome], shown: Outcome) -> RowSide:
         score=_mean(copy.score for copy in copies),
         line=shown.row.line,
         run=shown.row.result.id,
-        draft=shown.row.result.draft,
+        draft=shown.row.result.draft if shown.best is shown.row.result.best else None,
         unmet=shown.best.unmet if shown.best else [],
     )

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from redraft.core.batch.result import BatchResult, BatchRow
@@ -36,15 +37,17 @@ class Outcome:
     @property
     def passed(self) -> bool:
         """By its draft and not its exit, since a person's acceptance is not the job's doing."""
-        return not self.is_error and self.row.result.would_pass(self.job.pass_mark)
+        return not self.is_error and self.best is not None and self.best.passes(self.job.pass_mark)
 
     @property
     def score(self) -> float | None:
-        return self.row.result.score
+        return self.best.score if self.best else None
 
     @cached_property
     def best(self) -> Round | None:
-        return self.row.result.best
+        """As the job left it, before any person's feedback or correction."""
+        unaided = takewhile(lambda round: not (round.by_person or round.asked_for), self.row.result.rounds)
+        return next((round for round in reversed(list(unaided)) if round.kept), None)
 
 
 class Pair(NamedTuple):

@@ -12,6 +12,8 @@ FIRST_RELEASE = (
     *("input_tokens", "output_tokens", "usd", "error", "run_id"),
 )
 """The columns that 0.1.0 added, in its order."""
+FOR_REVIEWERS = ("feedback", "accept")
+"""Left empty, for a person to fill."""
 MAX_FIELDS = 200
 """Drafts with more keys among them are not records but maps, and get no columns."""
 
@@ -57,6 +59,14 @@ def _field_names(batch: BatchResult) -> list[str]:
     return names if len(names) <= MAX_FIELDS else []
 
 
+def _author(result: Result[Any]) -> str | None:
+    if result.best is None:
+        return None
+    if result.by_person:
+        return "person"
+    return "input" if result.best.action == "given" else "model"
+
+
 def _results(result: Result[Any]) -> dict[str, Any]:
     return {
         "draft": result.draft,
@@ -70,4 +80,6 @@ def _results(result: Result[Any]) -> dict[str, Any]:
         "error": result.error,
         "run_id": result.id if result.id and (result.exit or result.rounds) else None,
         "unmet": "\n".join(result.unmet),
+        "written_by": _author(result),
+        **dict.fromkeys(FOR_REVIEWERS),
     }
