@@ -75,7 +75,7 @@ def needed_files(line: str, command: Command) -> list[str]:
     """The job's files that decide what the command makes of a draft."""
     named = _named_files(line, command)
     if command.is_in_project:
-        return sorted(map(str, projects.code_of(_project(line, command), command.draft_file, named)))
+        return projects.code_of(_project(line, command), command.draft_file, named)
     return [name for name in named if not Path(name).is_absolute()]
 
 

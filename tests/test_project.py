@@ -131,6 +131,14 @@ async def test_what_is_copied(project, monkeypatch):
     assert set(found) == {*copied, "shop/__init__.py", "shop/cart.py", "shop/prices.py", "tests/test_cart.py"}
 
 
+async def test_rust_s_downloads_are_at_home_but_not_its_credentials(mechanism, project, monkeypatch):  # noqa: F811
+    cargo = project.parent / "cargo"
+    monkeypatch.setenv("CARGO_HOME", str(cargo))
+    files = [write(cargo / "registry/crate", "crate"), write(cargo / "credentials.toml")]
+    reads = [f"print(open(os.path.expanduser('~/.cargo/{file.relative_to(cargo)}')).read())" for file in files]
+    assert printed(await check(project, trying(*reads))) == ["crate"]
+
+
 async def test_a_project_in_a_folder_that_git_ignores_is_whole(project):
     ignore(project.parent, "*")
     assert printed(await check(project, reading("shop/tea.txt", write(project / "shop/tea.txt", "tea")))) == ["tea"]

@@ -30,6 +30,8 @@ _BOUNDARY = re.compile(
            | failures:\r?$ )""",
     _FLAGS,
 )
+_REPEATED_NAME = re.compile(r" \((?=[\w.]*\.(?:test|_FailedTest))[\w.]++\)")
+"""unittest gives the name again, after its module and class."""
 _GO_FAILURE = re.compile(r"--- FAIL: (\S+)")
 _STACKS_AND_LISTINGS = re.compile(
     r"""^(?: Traceback\ \(most .* | \ \ File\ ".* (?:\n\ {4}.*)*+                       # Python
@@ -85,7 +87,7 @@ def _sections(output: str) -> Iterator[tuple[str, str]]:
     for title, end in pairwise(_BOUNDARY.finditer(output)):
         has_passed = title["running"] and title["running"] not in failed_in_go  # `go test -v` gives each test a title.
         if title.lastindex and not has_passed:
-            yield title[title.lastindex], output[title.end() : end.start()]
+            yield _REPEATED_NAME.sub("", title[title.lastindex]), output[title.end() : end.start()]
 
 
 def _cause(section: str) -> tuple[str, ...]:

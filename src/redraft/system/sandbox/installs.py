@@ -18,6 +18,12 @@ _GO_PARTS = ("go.env", "VERSION", "pkg", "src")
 _MANAGER_PARTS = ("bin", "shims", "libexec", "plugins", "pyenv.d", "version", "versions", "installs")
 _PROJECT_PARTS = ("*.py", "*.so", "*.egg-info", "*/__init__.py", "*/*/__init__.py")
 _MAX_LINKS = 40
+# By the variable that moves it: a tool's folder in the user's home, and its parts that hold only downloads.
+_DOWNLOADS = {
+    "RUSTUP_HOME": (".rustup", ("toolchains", "settings.toml")),
+    "CARGO_HOME": (".cargo", ("registry", "git/db", "git/checkouts")),
+    "GOPATH": ("go", ("pkg/mod",)),
+}
 
 
 def parts_of(prefix: Path) -> list[Path]:
@@ -70,6 +76,13 @@ def editable_code(lib: Path) -> Iterator[tuple[Path, list[Path]]]:
             found = matching(folder, _PROJECT_PARTS)
             code = [path.parent if path.name == "__init__.py" else path for path in found]
             yield folder, [path for path in code if not any(map(is_hidden, path.relative_to(folder).parts))]
+
+
+def downloads_at_home() -> Iterator[tuple[Path, Path]]:
+    """Rust's and Go's compilers and packages: where each is expected within a home folder, and where it is."""
+    for variable, (usual, parts) in _DOWNLOADS.items():
+        folder = Path(os.environ.get(variable) or Path.home() / usual).absolute()
+        yield from ((usual / part.relative_to(folder), part) for part in matching(folder, parts))
 
 
 def is_hidden(name: str) -> bool:

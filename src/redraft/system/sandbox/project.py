@@ -29,7 +29,8 @@ class Project:
             raise InputError(f"checks.draft_file: {root} holds your home folder, so it is not copied as a project")
         self.root = root
         self.folders: set[str] = set()
-        self.files: set[str] = set()
+        self.files: dict[str, int] = {}
+        """The size of each."""
         self.links: dict[str, str] = {}
         """Where each leads, which is to something else in the copy."""
         self.lent: set[str] = set()
@@ -86,8 +87,8 @@ class Project:
     def _add_file(self, file: str) -> None:
         if file not in self.files and os.access(file, os.R_OK):
             with suppress(FileNotFoundError):  # Another program's temporary file.
-                self._bytes += os.path.getsize(file)  # noqa: PTH202 (`Path` is slow for thousands)
-                self.files.add(file)
+                self.files[file] = os.path.getsize(file)  # noqa: PTH202 (`Path` is slow for thousands)
+                self._bytes += self.files[file]
         self._check_limits()
 
     def _check_limits(self) -> None:
@@ -104,8 +105,8 @@ class Project:
 
 
 def _holds_dependencies(entry: os.DirEntry[str]) -> bool:
-    is_gos = entry.name == "vendor" and Path(entry.path, "modules.txt").exists()
-    return (entry.name in _DEPENDENCIES or is_gos) and entry.is_dir(follow_symlinks=False)
+    is_go_vendor = entry.name == "vendor" and Path(entry.path, "modules.txt").exists()
+    return (entry.name in _DEPENDENCIES or is_go_vendor) and entry.is_dir(follow_symlinks=False)
 
 
 def _entries(folder: str) -> list[os.DirEntry[str]]:

@@ -5,6 +5,8 @@ from typing import Literal
 
 Mechanism = Literal["bubblewrap", "landlock", "seatbelt"]
 
+HOME = "home"
+"""Within the scratch folder, for a command that runs on a project."""
 DRAFT_PATH = "{draft}"
 ROOT_PATH = "\0root"
 """Stands for the folder that the command runs in. No word of the user's can hold it."""

@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from redraft.system.sandbox.request import DRAFT_PATH, ROOT_PATH, Request
+from redraft.system.sandbox.request import DRAFT_PATH, HOME, ROOT_PATH, Request
 
 
 class Scratch:
@@ -16,7 +16,7 @@ class Scratch:
         self.folder = top / request.folder
         """Where the command runs."""
         # Tools would take their own caches and temporary files for a part of the project.
-        self.home = top / "home" if request.project else self.folder
+        self.home = top / HOME if request.project else self.folder
 
     def fill(self) -> None:
         for folder in (self.home, self.draft.parent, *(self.top / name for name in self.request.folders)):
