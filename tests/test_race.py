@@ -11,7 +11,7 @@ from pydantic import BaseModel
 import redraft
 from redraft import InputError
 from redraft.testing import Reply
-from tests.helpers import ROOT
+from tests.helpers import ROOT, eventually
 
 EXAMPLE = ROOT / "examples" / "race"
 PLAIN = {"task": "Name a river.", "models": ["tiny-one", "mid-one"], "reference": "huge-one", "judge": "umpire"}
@@ -155,6 +155,39 @@ def test_a_job_runs_as_a_child_and_the_reference_goes_alone(endpoint):
     assert (result.reference, row.output, row.usage.calls, row.judge) == ("Far too many words.", "Short.", 2, 5)
     assert [r.model for r in endpoint.requests] == ["costly", "cheap", "cheap", "costly"]
     assert row.child_id == f"{result.id}/1-1-1" and redraft.show(row.child_id).exit == "cleared_bar"
+
+
+@pytest.mark.parametrize("judges_price", [100, None])
+def test_an_entrants_cost_is_apart_from_the_jobs_own_judge(endpoint, cli, monkeypatch, judges_price):
+    prices = {"cheap": 1, "costly": 8, "critic": judges_price}
+    monkeypatch.setenv("REDRAFT_PRICES", json.dumps({m: {"input": p, "output": p} for m, p in prices.items() if p}))
+    endpoint.writer = lambda _: "Hello."
+    job = {"task": "Greet.", "musts": "is kind", "models": {"judge": "critic"}}
+    result = redraft.race(job=job, models=["cheap", "costly"], reference="costly", scorer=str.__eq__, runs=1)
+    cheap, costly = result.entrants
+    assert costly.cost == pytest.approx(8 * cheap.cost)
+    assert (cheap.calls, result.reference_usage.calls, result.job_judging.calls) == (1, 1, 3)
+    assert cheap.job_judging_cost == (judges_price and pytest.approx(result.job_judging.usd / 3))
+    assert "The job's own judge, apart: 3 calls" in cli("show", result.id).stdout
+
+    redraft.steer(result.rows[0].child_id, draft="Hello there.")
+    redraft.resume(result.rows[0].child_id)
+    assert redraft.load_race(result.id).entrants == result.entrants
+
+
+def test_a_job_race_says_when_the_judges_share_can_no_longer_be_told(endpoint):
+    job = {"task": "Wave.", "musts": "is kind", "models": {"judge": "critic"}}
+    result = redraft.race(job=job, models="cheap", reference="costly", scorer=str.__eq__, runs=1)
+    redraft.delete(result.rows[0].child_id)
+    assert "no longer stored: 1 run" in eventually(lambda: redraft.load_race(result.id).notes)[0]
+    assert redraft.load_race(result.id).entrants[0].calls == 2
+
+
+def test_a_race_of_wrong_answers_recommends_none(rivers, cli):
+    rivers.judge = [1]
+    id = redraft.race(PLAIN, runs=1).id
+    assert "No model is good enough in these runs" in cli("show", id).stdout
+    assert json.loads(cli("show", id, "--json").stdout)["recommendation"]["all_fall_short"]
 
 
 def test_latency_leaves_out_the_wait_for_a_turn(endpoint, monkeypatch):

@@ -92,7 +92,6 @@ def print_race(result: "RaceResult", as_json: bool) -> None:
 
 
 def _print_standings(result: "RaceResult") -> None:
-
     header = ["MODEL", "RUNS", "FAILED", "JUDGE (1-5)", "SCORER (0-1)", "COST/RUN", "LATENCY", "CALLS"]
     rows = [
         [
@@ -107,6 +106,9 @@ def _print_standings(result: "RaceResult") -> None:
         ]
         for entrant in result.entrants
     ]
+    if result.job_judging.calls:
+        header.append("JOB'S JUDGE/RUN")
+        rows = [[*row, money(entrant.job_judging_cost)] for row, entrant in zip(rows, result.entrants, strict=True)]
     print_table(header, rows)
     lines = ["", "In brackets: 95% intervals. A failed run counts as the bottom of each scale."]
     for entrant in result.entrants:
@@ -114,7 +116,11 @@ def _print_standings(result: "RaceResult") -> None:
             if gap:
                 verdict = "within noise" if gap.within_noise else "measurably worse"
                 lines.append(f"{entrant.model}: {gap.mean:.2f} behind {gap.best} by the {measure}, {verdict}.")
-    spent = {"The reference": result.reference_usage, "Judging": result.judging}
+    spent = {
+        "The reference": result.reference_usage,
+        "Judging": result.judging,
+        "The job's own judge": result.job_judging,
+    }
     lines += [f"{name}, apart: {usage}." for name, usage in spent.items() if usage.calls]
     click.echo(printable("\n".join([*lines, *result.notes])))
     click.secho(printable(result.recommendation.text), bold=True)

@@ -85,6 +85,12 @@ class RacePlan(Input):
         """The name of the type of a job's drafts, if they have one."""
         return output if isinstance(output := (self.job or {}).get("output"), str) else None
 
+    @property
+    def job_names_a_judge(self) -> bool:
+        """Otherwise each entrant judges its own drafts."""
+        models = (self.job or {}).get("models")
+        return isinstance(models, dict) and bool(models.get("judge"))
+
     @cached_property
     def order(self) -> list[Entry]:
         """References go a block ahead, so that few runs wait."""

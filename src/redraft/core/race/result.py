@@ -14,6 +14,9 @@ Status = Literal["finished", "unfinished", "stopped", "error"]
 RANGES: dict[Measure, tuple[int, int]] = {"judge": (1, 5), "scorer": (0, 1)}
 """The ends of each measure's scale. A failed run counts as the low end."""
 
+GOOD_ENOUGH: dict[Measure, float] = {"judge": 3.5, "scorer": 0.5}
+"""The lowest mean at which a model can be recommended. For the judge, that is halfway from grade 3 to grade 4."""
+
 GRADES = {
     5: "as good as the reference, or better",
     4: "slightly worse: right in substance, with a small flaw",
@@ -46,6 +49,8 @@ class RaceRun(Record):
     """The thinker's own time, without queueing, back-off or downtime."""
     usage: Usage = Field(default_factory=Usage)
     judging: Usage = Field(default_factory=Usage)
+    job_judging: Usage | None = Field(default_factory=Usage)
+    """What a judge that the job names spent. None if the job's run is no longer stored: then it is part of `usage`."""
     child_id: str | None = None
     """When the thinker is a job, the ID of its run."""
 
@@ -82,6 +87,8 @@ class Entrant(Record):
     unscored: int = 0
     cost: float | None = None
     """Dollars a run, without judging. None when unknown."""
+    job_judging_cost: float | None = 0
+    """Dollars a run that a judge named by the job spent on its drafts. None when unknown."""
     tokens: float | None = None
     """Tokens a run."""
     latency: float | None = None
@@ -93,7 +100,9 @@ class Entrant(Record):
 
 class Recommendation(Record):
     model: str | None = None
-    """The cheapest that is not measurably worse than the best, if the race can tell."""
+    """The cheapest that is good enough and not measurably worse than the best, if the race can tell."""
+    all_fall_short: bool = False
+    """No model is good enough, as opposed to a race that cannot tell."""
     basis: Literal["cost", "tokens", "latency"] = "cost"
     """The field of `Entrant` that "cheapest" rests on."""
     text: str = ""
@@ -115,6 +124,8 @@ class RaceResult(Record):
     notes: list[str] = Field(default_factory=list)
     reference_usage: Usage = Field(default_factory=Usage)
     judging: Usage = Field(default_factory=Usage)
+    job_judging: Usage = Field(default_factory=Usage)
+    """What a judge that the job names spent, in the runs of the entrants and of the reference."""
     planned_runs: int = 0
     inputs: list[RaceInput] = Field(default_factory=list)
     rows: list[RaceRun] = Field(default_factory=list)

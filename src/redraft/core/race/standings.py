@@ -7,8 +7,19 @@ from typing import Literal
 
 from redraft.core.intervals import Interval, difference_interval, mean_interval
 from redraft.core.race.plan import RacePlan
-from redraft.core.race.result import RANGES, Entrant, Gap, Measure, RaceInput, RaceResult, RaceRun, Recommendation
+from redraft.core.race.result import (
+    GOOD_ENOUGH,
+    RANGES,
+    Entrant,
+    Gap,
+    Measure,
+    RaceInput,
+    RaceResult,
+    RaceRun,
+    Recommendation,
+)
 from redraft.core.usage import Usage
+from redraft.core.words import count
 
 MOST_DOUBT = 1 / 3
 """A model is not recommended while it could be behind another by more than this share of a scale."""
@@ -37,11 +48,14 @@ def standings(id: str, plan: RacePlan, runs: Sequence[RaceRun]) -> RaceResult:
         recommendation=table.recommend(),
         reference_usage=sum((run.usage for run in references.values()), Usage()),
         judging=sum((row.judging for row in rows), Usage()),
+        job_judging=sum((run.job_judging for run in runs if run.job_judging), Usage()),
         planned_runs=len(plan.models) * len(plan.inputs) * plan.runs,
         inputs=inputs,
         rows=rows,
     )
     result.notes = list(_notes(result))
+    if 0 < len(rows) < result.planned_runs:
+        result.recommendation.text += f" This rests on {len(rows):,} of the {result.planned_runs:,} planned runs."
     return result
 
 
@@ -91,23 +105,43 @@ class _Standings:
     def recommend(self) -> Recommendation:
         """The judge and the scorer are never blended: a model has to hold its own on each."""
         finishers = [entrant for entrant in self.entrants if entrant.failed < entrant.runs]
+        if not finishers and all(entrant.runs for entrant in self.entrants):
+            return Recommendation(all_fall_short=True, text="No model is good enough: every run failed.")
         field = [e for e in finishers if all(e.model in samples for samples in self._samples.values())]
         if not field or not self._samples:
             return Recommendation(text="No model can be recommended: none has runs that were fully measured.")
         basis, caveat = _basis(field)
+        unmeasured = ", ".join(e.model for e in self.entrants if e not in field and not 0 < e.failed == e.runs)
+        left_out = f" Not fully measured, and so left out: {unmeasured}." if unmeasured else ""
+        if shortfall := self._shortfall(field):
+            text = f"No model is good enough in these runs: {shortfall}.{left_out}"
+            return Recommendation(all_fall_short=True, basis=basis, text=text)
         if len(self.entrants) == 1:
             return Recommendation(basis=basis, text="With one model, there is nothing to choose between.")
-        level = [e for e in field if all(gap.within_noise for gap in (e.judge_gap, e.scorer_gap) if gap)]
-        if not level:
-            text = "The judge and the scorer disagree: every model is measurably worse than the best on one of them."
-            return Recommendation(basis=basis, text=text)
-        pick = min(level, key=lambda entrant: getattr(entrant, basis) or 0).model
-        if self._doubt(pick) > MOST_DOUBT:
+        if not (level := list(filter(self._holds_its_own, field))):
+            text = "The judge and the scorer disagree: every model falls behind on one of them."
+            return Recommendation(basis=basis, text=text + left_out)
+        pick = min(level, key=lambda entrant: getattr(entrant, basis) or 0)
+        if self._doubt(pick.model) > MOST_DOUBT:
             more = "inputs" if self._by_input else "runs or inputs"
             text = f"There are too few runs to tell which model is the cheapest that is good enough: add {more}."
             return Recommendation(basis=basis, text=text)
-        text = f"{pick} is the cheapest model that is not measurably worse than the best.{caveat}"
-        return Recommendation(model=pick, basis=basis, text=text)
+        text = f"{pick.model} is the cheapest model that is good enough and not measurably worse than the best."
+        if basis == "cost" and (rival := _cheaper_with_judging(pick, level)):
+            caveat = f" With what the job's own judge spent on each, {rival.model} costs less."
+        return Recommendation(model=pick.model, basis=basis, text=text + caveat + left_out)
+
+    def _shortfall(self, field: Sequence[Entrant]) -> str | None:
+        """Models that are all as bad as each other are level too, so the best must also come near the reference."""
+        for measure in self._samples:
+            best, needed = max(getattr(entrant, measure) for entrant in field), GOOD_ENOUGH[measure]
+            if best < needed:
+                return f"the best mean by the {measure} is {best:.3g} of {RANGES[measure][1]}, and it takes {needed}"
+        return None
+
+    def _holds_its_own(self, entrant: Entrant) -> bool:
+        is_level = all(gap.within_noise for gap in (entrant.judge_gap, entrant.scorer_gap) if gap)
+        return is_level and all(getattr(entrant, measure) >= GOOD_ENOUGH[measure] for measure in self._samples)
 
     def _doubt(self, model: str) -> float:
         """How far behind another the model could be, as a share of a scale."""
@@ -131,7 +165,18 @@ def _entrant(model: str, rows: Sequence[RaceRun]) -> Entrant:
         entrant.tokens = fmean(usage.input_tokens + usage.output_tokens for usage in reported)
         costs = [usage.usd for usage in reported if usage.usd is not None]
         entrant.cost = fmean(costs) if costs else None
+    if rows:
+        judging = sum((row.job_judging or Usage(usd=None) for row in rows), Usage())
+        entrant.job_judging_cost = None if judging.usd is None else judging.usd / len(rows)
     return entrant
+
+
+def _cheaper_with_judging(pick: Entrant, level: Sequence[Entrant]) -> Entrant | None:
+    """A cheap model that needs more rounds also keeps the job's judge busier."""
+    if any(entrant.job_judging_cost is None for entrant in level):
+        return None
+    cheapest = min([pick, *level], key=lambda entrant: (entrant.cost or 0) + (entrant.job_judging_cost or 0))
+    return None if cheapest is pick else cheapest
 
 
 def _basis(field: Sequence[Entrant]) -> tuple[Literal["cost", "tokens", "latency"], str]:
@@ -149,6 +194,8 @@ def _notes(result: RaceResult) -> Iterator[str]:
     lost = [input.reference.error for input in result.inputs if input.reference and input.reference.error]
     if lost:
         yield f"The reference failed on {len(lost):,} of {len(result.inputs):,} inputs, which were left out: {lost[0]}"
+    if mixed := sum(row.job_judging is None for row in result.rows):
+        yield f"The cost includes the job's own judge where a job's run is no longer stored: {count(mixed, 'run')}."
     troubles = {"error": "failed", "judge_error": "went unjudged", "scorer_error": "broke the scorer"}
     for entrant in result.entrants:
         own = [row for row in result.rows if row.model == entrant.model]
