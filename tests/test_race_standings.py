@@ -17,6 +17,8 @@ from redraft.core.race.plan import RacePlan
 from redraft.core.race.result import RaceRun
 from redraft.core.race.standings import standings
 from redraft.core.usage import Usage
+from redraft.reports.race import race_page
+from tests.test_report_words import words_of
 
 
 def race(*, inputs=10, **entrants):
@@ -66,6 +68,32 @@ def test_intervals_cover_the_truth_with_few_runs(count, chance):
 def test_the_recommendation(cheap, inputs, model, words):
     advice = race(inputs=inputs, costly=(9, GOOD), cheap=(1, *cheap)).recommendation
     assert advice.model == model and words in advice.text
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [(BAD, "by the judge is 1 of 5"), (GOOD | {"scorer": 0.2}, "by the scorer is 0.2 of 1"), (FAILED, "run failed")],
+)
+def test_models_that_are_equally_bad_are_not_good_enough(fields, words):
+    result = race(a=(1, fields), b=(2, fields))
+    assert (result.recommendation.model, result.recommendation.all_fall_short) == (None, True)
+    assert words in result.recommendation.text
+    assert "good enough? None." in words_of(race_page(result))
+
+
+def test_a_cheap_model_within_noise_must_be_good_enough_itself():
+    three, four = GOOD | {"judge": 3}, GOOD | {"judge": 4}
+    result = race(inputs=20, cheap=(1, three, four, three, three), costly=(9, three, four))
+    assert result.entrants[0].judge_gap.within_noise
+    assert result.recommendation.model == "costly"
+
+
+def test_it_says_who_was_left_out_and_what_the_jobs_judge_would_change():
+    busy = GOOD | {"job_judging": Usage(calls=1, usd=5)}
+    text = race(cheap=(1, busy), costly=(2, GOOD), unjudged=(0.1, {})).recommendation.text
+    assert text.startswith("cheap is the cheapest")
+    assert "own judge spent on each, costly costs less" in text
+    assert "left out: unjudged" in text
 
 
 def test_the_judge_and_the_scorer_are_not_blended():

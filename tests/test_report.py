@@ -1,6 +1,5 @@
 """What the pages say, about real runs on the scripted endpoint."""
 
-import html
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -8,18 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import redraft
-from benchmarks.report import JOB, synthetic_batch, synthetic_run
-from redraft.core.result import Result
-from redraft.reports import batch_findings
-from redraft.reports.batch import batch_page
+from benchmarks.report import JOB, synthetic_run
+from redraft.core.result import Result, Round
+from redraft.reports.findings import rounds_worth
 from redraft.reports.run import run_page
 from redraft.testing import Reply
+from tests.test_report_words import words_of
 
 MUSTS = {"task": "Pitch Lisbon.", "musts": ["names a place", "states a budget"], "fresh_after": 0}
-
-
-def words_of(page):
-    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", page.partition("<body>")[2])).split())
 
 
 @pytest.fixture
@@ -86,6 +81,80 @@ def test_an_unfinished_run(endpoint, read):
     assert "Nothing to compare." in page
 
 
+def test_a_second_draft_that_waits_for_its_verdict_is_not_blamed(endpoint, read):
+    endpoint.judge = [False, Reply(delay=30)]
+    with ThreadPoolExecutor() as pool:
+        pool.submit(redraft.refine, **MUSTS, id="second-draft-report", max_rounds=1)
+        endpoint.wait_for(4)
+        page = read("second-draft-report")
+        endpoint.release()
+    assert "worth it? Nothing to compare." in page
+
+
+def test_rounds_that_repeat_a_draft_are_no_gain(endpoint, read):
+    endpoint.editor, endpoint.judge = lambda _: "See Belém.", [False, [True, False]]
+    page = read(redraft.refine(**MUSTS, max_rounds=3).id)
+    assert "Up to round 1. Editing took the score from 4 to 7. The 2 rounds after that brought no better" in page
+    assert "In 2 rounds, the draft was the same as that of round 1." in page
+    assert "reachable? No sign of it." in page
+
+
+def steered(endpoint, marks, *feedback, **draft):
+    """A run whose only draft misses both musts, and then a person's round."""
+    endpoint.judge = [False, marks]
+    id = redraft.refine(**MUSTS, max_rounds=0).id
+    redraft.steer(id, *feedback, **draft)
+    redraft.resume(id)
+    return id
+
+
+@pytest.mark.parametrize(("marks", "reach"), [(False, "Too early to tell."), (True, "With a person\u2019s help.")])
+def test_a_round_that_a_person_asked_for_is_theirs(endpoint, read, marks, reach):
+    page = read(steered(endpoint, marks, "Name the tram."))
+    assert "A person asked: Name the tram." in page
+    assert "worth it? Nothing to compare." in page
+    assert "This leaves out 1 round that a person wrote or asked for." in page
+    assert f"reachable? {reach}" in page
+
+
+def test_a_persons_draft_is_not_credited_to_editing(endpoint, read):
+    page = read(steered(endpoint, True, draft="Belém, for 40 euros."))
+    assert "Best draft written by a person" in page
+    assert "A person\u2019s changes from round 0" in page
+    assert "reachable? By a person." in page
+    assert "Editing" not in page
+
+
+def test_a_held_draft_that_does_not_pass_and_is_accepted(endpoint, read):
+    id = steered(endpoint, [True, False], draft="Belém.")
+    assert "correction is held, so no model edits it." in read(id)
+    redraft.accept(id)
+    page = read(id)
+    assert "A person accepted the draft, though it does not pass." in page
+    assert "Unmet states a budget" in page
+
+
+def test_the_loops_gain_is_measured_from_a_persons_draft():
+    rounds = [Round(round=n, score=score, kept=True, by_person=n == 1) for n, score in enumerate([2, 6, 7])]
+    result = Result(id="run", rounds=rounds, best_round=2, score=7, bar=8, refused=["accept 0: it has changed"])
+    page = words_of(run_page(JOB, result))
+    assert "Yes. Editing took the score from 6 to 7 in 1 round." in page
+    assert "A signal was refused: accept 0: it has changed" in page
+
+
+def test_a_fresh_draft_is_not_called_editing():
+    rounds = [Round(round=n, score=score, kept=True, action="write") for n, score in enumerate([2, 6])]
+    assert rounds_worth(Result(id="run", rounds=rounds)).reason.startswith("Starting afresh took the score")
+
+
+def test_passing_the_checks_is_not_a_grade(endpoint, read):
+    endpoint.writer, endpoint.editor = ["Good day."], lambda _: "hello"
+    page = read(redraft.refine(task="Greet.", checks={"contains": ["hello"]}).id)
+    assert "Checks Passed" in page
+    assert "Can the checks be passed? Yes. Round 1 passed every check." in page
+    assert not re.search(r"[Ss]core|\bbar\b", page)
+
+
 def test_show_diff_compares_with_the_draft_that_was_edited(endpoint, cli):
     endpoint.editor, endpoint.judge = ["See Porto in May.", "See Lisbon in June\x1b[2J."], [False, False, True]
     shown = cli("show", redraft.refine(**MUSTS, start="See Lisbon in May.").id, "--diff").stdout
@@ -119,23 +188,3 @@ def test_a_thousand_rounds_make_a_small_page_that_has_the_best():
     assert page.count("<circle") == 1001
     assert all(f'id="round-{number}"' in page for number in (0, result.best_round, 1000))
     assert "40 of the 1,001 rounds" in page
-
-
-def test_a_batchs_figures_agree_with_its_rows():
-    batch = synthetic_batch(200)
-    results, steps = [row.result for row in batch.rows], batch_findings.steps(batch)
-    assert [step.cleared for step in steps] == [sum(r.passed and r.best_round == n for r in results) for n in range(4)]
-    assert sum(step.tokens for step in steps) == batch.usage.budget_tokens
-    assert sum(sum(step.rises) for step in steps) == pytest.approx(sum(r.score - r.rounds[0].score for r in results))
-    faults = {fault.name: fault for fault in batch_findings.faults(batch)}
-    assert faults["names the material"].first == sum(not r.rounds[0].verdicts[0].met for r in results) / 200
-    assert faults["concrete"].best == sum(r.rounds[r.best_round].verdicts[2].grade < 4 for r in results) / 200
-
-
-def test_a_batch_with_nothing_finished():
-    batch = synthetic_batch(2)
-    batch.rows[0].result, batch.rows[1].result = Result(id="", exit="error", error="A bad row."), Result(id="open")
-    batch.halted = "the budget was spent"
-    page = words_of(batch_page(batch))
-    assert "1 error 1 unfinished Stopped early: the budget was spent" in page
-    assert "Too early to tell." in page

@@ -64,24 +64,29 @@ def answer(result: CompareResult) -> Finding:
 
 
 def measure_lines(result: CompareResult) -> list[Line]:
-    measures = [
-        ("Pass rate", result.pass_rate, _SHARE),
-        ("Mean score", result.score, _SCORE),
-        ("Cost of 1,000 rows", result.cost, _DOLLARS),
-        ("Tokens a row", result.tokens, _TOKENS),
-    ]
-    return [_line(name, change, unit) for name, change, unit in measures if change]
+    quality = [("Pass rate", result.pass_rate, _SHARE), ("Mean score", result.score, _SCORE)]
+    spend = [("Cost of 1,000 rows", result.cost, _DOLLARS), ("Tokens a row", result.tokens, _TOKENS)]
+    lines = [_if_comparable(result, _line(name, change, unit)) for name, change, unit in quality if change]
+    return lines + [_line(name, change, unit) for name, change, unit in spend if change]
 
 
 def criterion_lines(result: CompareResult) -> list[Line]:
-    return [_criterion_line(criterion) for criterion in result.criteria]
+    return [_if_comparable(result, _criterion_line(criterion)) for criterion in result.criteria]
 
 
-def outcome(side: RowSide) -> str:
+def _if_comparable(result: CompareResult, line: Line) -> Line:
+    """Under different standards, a rise is not good news, nor a fall bad."""
+    return line._replace(tone="plain") if result.different_standards else line
+
+
+def outcome(side: RowSide, has_scores: bool = True) -> str:
+    """Without `has_scores`, as where there are only checks, a pass is not shown as a grade."""
     score = "fails a check" if side.score is None else f"score {number(side.score)}"
     if side.copies > 1:
         return f"{round(side.pass_rate * side.copies):,} of {side.copies:,} pass"
-    return f"passes, {score}" if side.pass_rate else score
+    if not side.pass_rate:
+        return score
+    return f"passes, {score}" if has_scores else "passes"
 
 
 def _criterion_line(criterion: CriterionChange) -> Line:

@@ -1,14 +1,15 @@
 """The two questions that a run's page answers. Every claim is read off the run's own rounds."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from redraft.core.job import Job
-from redraft.core.ranking import NO_DRAFT, Rank, rank
 from redraft.core.result import Exit, Result, Round, Verdict, exit_status
 from redraft.core.score import TOP_GRADE, misses_a_must, passes, score
 from redraft.core.words import count
-from redraft.reports.words import listing, number, percent
+from redraft.reports.rounds import fails_a_check, gains, has_ended, is_graded, is_persons, loops_own, rank_of, unaided
+from redraft.reports.words import goal, listing, number, percent
 
 Tone = Literal["good", "mixed", "bad", "plain"]
 
@@ -17,6 +18,9 @@ class Finding(NamedTuple):
     tone: Tone
     answer: str
     reason: str
+
+    def adding(self, sentence: str) -> "Finding":
+        return self._replace(reason=f"{self.reason} {sentence}")
 
 
 def exit_tone(exit: Exit | None) -> Tone:
@@ -28,44 +32,63 @@ def points(verdict: Verdict) -> float:
     return verdict.grade or int(bool(verdict.met))
 
 
-def best_round(result: Result[Any]) -> Round | None:
-    return None if result.best_round is None else result.rounds[result.best_round]
+def rounds_worth(result: Result[Any], graded: bool = True) -> Finding:
+    return noting_people(_own_rounds_worth(result, graded), result.rounds)
 
 
-def best_so_far(rounds: Sequence[Round]) -> dict[int, float]:
-    """The best draft's score after each round, once it has one."""
-    scores, best = {}, None
-    for round in rounds:
-        if (best := round.score if round.kept else best) is not None:
-            scores[round.round] = best
-    return scores
+def noting_people(found: Finding, rounds: Sequence[Round]) -> Finding:
+    theirs = sum(map(is_persons, rounds))
+    return (
+        found.adding(f"This leaves out {count(theirs, 'round')} that a person wrote or asked for.") if theirs else found
+    )
 
 
-def rounds_worth(result: Result[Any]) -> Finding:
-    rounds = _ended(result)
-    if len(rounds) < 2:
-        if result.exit == "cleared_bar":
-            return Finding("good", "None was needed.", "The first draft reached the bar.")
-        return Finding("plain", "Nothing to compare.", "No second draft has been evaluated.")
-    first, better = rounds[0], gains(rounds)
-    if not better:
-        edits = count(len(rounds) - 1, "later round")
-        return Finding("bad", "No.", f"{edits} brought no better draft than the first{_share(rounds[1:], result)}.")
+def _own_rounds_worth(result: Result[Any], graded: bool) -> Finding:
+    later = loops_own(result.rounds[1:])
+    if not later:
+        if any(round.passes(result.bar) for round in unaided(result.rounds[:1])):
+            return Finding("good", "None was needed.", f"The first draft {goal(graded)}.")
+        return Finding("plain", "Nothing to compare.", "The loop has finished no second round of its own.")
+    if not (better := gains(result.rounds)):
+        return Finding("bad", "No.", f"{count(len(later), 'later round')} {_in_vain(later, result)}")
     top = better[-1]
-    if top.score is None:
-        gain = "Editing came closer to passing the checks"
-    elif first.score is None:
-        gain = f"Editing turned a draft that failed a check into one that scores {number(top.score)}"
-    elif first.missed_must and not top.missed_must and top.score <= first.score:
-        gain = f"Editing turned a draft that missed a must into one that meets them all and scores {number(top.score)}"
-    elif top.score == first.score:
-        gain = f"Editing left fewer faults at the same score of {number(top.score)}"
-    else:
-        gain = f"Editing took the score from {number(first.score)} to {number(top.score)}"
-    if idle := [round for round in rounds if round.round > top.round]:
-        after = f"The {count(len(idle), 'round')} after that brought no better draft{_share(idle, result)}."
+    # What a person added on the way is not the loop's gain, so it is measured from their last draft.
+    start = next((r for r in reversed(result.rounds[: top.round]) if r.kept and is_persons(r)), result.rounds[0])
+    gain = f"{_means([round for round in better if round.round > start.round])} {_gain(start, top, graded)}"
+    if idle := [round for round in later if round.round > top.round]:
+        after = f"The {count(len(idle), 'round')} after that {_in_vain(idle, result)}"
         return Finding("mixed", f"Up to round {top.round:,}.", f"{gain}. {after}")
-    return Finding("good", "Yes.", f"{gain} in {count(top.round, 'round')}, and the last round was the best.")
+    return Finding("good", "Yes.", f"{gain} in {count(sum(r.round > start.round for r in later), 'round')}.")
+
+
+def _means(better: Sequence[Round]) -> str:
+    fresh = sum(round.action == "write" for round in better)
+    if not fresh:
+        return "Editing"
+    return "Starting afresh" if fresh == len(better) else "Editing and starting afresh"
+
+
+def _gain(start: Round, top: Round, graded: bool) -> str:
+    if top.score is None:
+        return "came closer to passing the checks"
+    points = number(top.score)
+    if start.score is None:
+        return f"turned a draft that failed a check into one that {f'scores {points}' if graded else 'passes them all'}"
+    if start.missed_must and not top.missed_must and top.score <= start.score:
+        return f"turned a draft that missed a must into one that meets them all and scores {points}"
+    if top.score == start.score:
+        return f"left fewer faults at the same score of {points}"
+    return f"took the score from {number(start.score)} to {points}"
+
+
+def _in_vain(rounds: Sequence[Round], result: Result[Any]) -> str:
+    """What these rounds cost, and the most common reason why one got no verdict."""
+    tokens = sum(round.usage.budget_tokens for round in rounds if round.usage)
+    share = f", for {percent(tokens / result.usage.budget_tokens)} of the tokens" if tokens else ""
+    text = f"brought no better draft{share}."
+    for note, times in Counter(round.note for round in rounds if round.note).most_common(1):
+        text += f" In {count(times, 'round')}, {note.removesuffix('.')}."
+    return text
 
 
 def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
@@ -73,80 +96,64 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
     if bar is None:
         return Finding("plain", "There is no bar.", "The run keeps the highest score until a limit ends it.")
     if not scored:
-        return _checks_in_reach([round for round in result.rounds if round.checks])
+        return _checks_in_reach([round for round in result.rounds if round.checks], is_graded(job))
     if reached := next((round for round in scored if round.passes(bar)), None):
-        how = f"scored {number(reached.score)} against a bar of {number(bar)}"
-        is_judged = job.criteria or job.functions.judge
-        return Finding("good", "Yes.", f"Round {reached.round:,} {how if is_judged else 'passed every check'}.")
-    gap = _gap(max(scored, key=_rank), bar)
-    is_rising = gains(result.rounds)[-1:] == _ended(result)[-1:]
-    rising = f"{gap} The last round still gained, so more may close the gap."
-    if not (judged := [round.verdicts for round in scored if round.verdicts]):
-        if len(scored) == 1:
-            return Finding("plain", "Too early to tell.", f"{gap} Only one draft was scored.")
-        return Finding("mixed", "Perhaps.", rising) if is_rising else Finding("bad", "No sign of it.", gap)
+        return _reached(reached, result, is_graded(job))
 
+    ended = list(filter(has_ended, result.rounds))
+    gap = _gap(max(scored, key=rank_of), bar, result)
+    judged = [round.verdicts for round in scored if round.verdicts]
+    marks = _best_marks(job, judged)
+    if marks and passes(bar, score(job, marks), misses_a_must(job, marks)):
+        both = f"The best marks of different drafts would make {number(score(job, marks))}"
+        return Finding("mixed", "Probably.", f"{gap} {both}, but no one draft earned them all.")
+    cause, remedy = _obstacle(job, marks)
+    if gains(result.rounds)[-1:] == ended[-1:]:
+        return Finding("mixed", "Perhaps.", f"{gap} The last round still gained, so more may close the gap.{cause}")
+    if (tries := len(loops_own(ended))) < (3 if judged else 2):
+        return Finding("plain", "Too early to tell.", f"{gap}{cause} The loop played only {count(tries, 'round')}.")
+    return Finding("bad", "No sign of it.", f"{gap}{cause}{remedy}")
+
+
+def _reached(round: Round, result: Result[Any], graded: bool) -> Finding:
+    how = f"scored {number(round.score)} against a bar of {number(result.bar)}" if graded else goal(graded)
+    if round.by_person:
+        return Finding("mixed", "By a person.", f"Their draft in round {round.round:,} {how}. No earlier one did.")
+    if round.round >= len(unaided(result.rounds)):
+        return Finding("mixed", "With a person\u2019s help.", f"Round {round.round:,} {how}, after they stepped in.")
+    return Finding("good", "Yes.", f"Round {round.round:,} {how}.")
+
+
+def _best_marks(job: Job, judged: Sequence[Sequence[Verdict]]) -> dict[str, float]:
+    """On each criterion, across drafts. A function judge gives none."""
     columns = zip(*judged, strict=True)
-    marks = {c.key: max(map(points, column)) for c, column in zip(job.criteria, columns, strict=True)}
-    ceiling = score(job, marks)
-    if passes(bar, ceiling, misses_a_must(job, marks)):
-        both = f"The best marks of different drafts would make {number(ceiling)}, but no one draft earned them all."
-        return Finding("mixed", "Probably.", f"{gap} {both}")
-    never = [c.text for c in job.criteria if c.is_must and not marks[c.key]]
-    weak = sorted((c for c in job.criteria if not c.is_must and marks[c.key] < TOP_GRADE), key=lambda c: marks[c.key])
-    cause = (
-        f"No draft met {listing(never)}."
-        if never
-        else f"No draft got more than {marks[weak[0].key]} of {TOP_GRADE} for {listing([weak[0].text])}."
-    )
-    if is_rising:
-        return Finding("mixed", "Perhaps.", f"{rising} {cause}")
-    if len(scored) < 3:
-        return Finding("plain", "Too early to tell.", f"{gap} {cause} Only {count(len(scored), 'draft')} got a score.")
-    easier = "making that must a quality" if never else "a lower bar"
-    remedy = f"Try a stronger editor, a clearer criterion or {easier} before more rounds."
-    return Finding("bad", "No sign of it.", f"{gap} {cause} {remedy}")
+    return {c.key: max(map(points, column)) for c, column in zip(job.criteria, columns, strict=False)}
 
 
-def _gap(best: Round, bar: float) -> str:
-    if (short := bar - (best.score or 0)) > 0:
-        return f"The best draft is {number(short)} short of {number(bar)}."
-    return f"The best draft scores {number(best.score)}, but a missed must passes at no bar."
+def _obstacle(job: Job, marks: dict[str, float]) -> tuple[str, str]:
+    """The criterion that is most in the way, and what to do about it, as sentences to append."""
+    if not marks:
+        return "", ""
+    remedy = " Try a stronger editor, a clearer criterion or {} before more rounds.".format
+    if never := [c.text for c in job.criteria if c.is_must and not marks[c.key]]:
+        return f" No draft met {listing(never)}.", remedy("making that must a quality")
+    weakest = min((c for c in job.criteria if not c.is_must), key=lambda c: marks[c.key])
+    grade = f"{number(marks[weakest.key])} of {TOP_GRADE}"
+    return f" No draft got more than {grade} for {listing([weakest.text])}.", remedy("a lower bar")
 
 
-def _rank(round: Round) -> Rank:
-    return rank(round.score, round.checks, round.missed_must)
+def _gap(closest: Round, bar: float, result: Result[Any]) -> str:
+    """A person can hold a draft as the best though another came closer."""
+    is_best = result.best is not None and rank_of(result.best) == rank_of(closest)
+    name = "The best draft" if is_best else f"The draft of round {closest.round:,}"
+    if (short := bar - (closest.score or 0)) > 0:
+        return f"{name} is {number(short)} short of {number(bar)}."
+    return f"{name} scores {number(closest.score)}, but a missed must passes at no bar."
 
 
-def _checks_in_reach(checked: Sequence[Round]) -> Finding:
-    if not checked or any(all(check.passed for check in round.checks) for round in checked):
-        return Finding("plain", "Too early to tell.", "No draft has been scored.")
+def _checks_in_reach(checked: Sequence[Round], graded: bool) -> Finding:
+    if not checked or not all(map(fails_a_check, checked)):
+        return Finding("plain", "Too early to tell.", f"No draft has been {'scored' if graded else 'checked'}.")
     never = sorted(set.intersection(*({check.name for check in r.checks if not check.passed} for r in checked)))
     cause = f"No draft passed {listing(never)}" if never else "No draft passed all the checks at once"
-    return Finding("bad", "The checks are in the way.", f"{cause}, so none was scored.")
-
-
-def _ended(result: Result[Any]) -> list[Round]:
-    """All but a draft that still waits for its verdict."""
-    return [round for round in result.rounds if _is_evaluated(round) or round.draft is None]
-
-
-def _is_evaluated(round: Round) -> bool:
-    return round.score is not None or not all(check.passed for check in round.checks)
-
-
-def gains(rounds: Sequence[Round]) -> list[Round]:
-    """The rounds that beat all before them. A draft can be kept on a tie, which is no gain."""
-    found, top = [], NO_DRAFT
-    for round in filter(_is_evaluated, rounds):
-        own = _rank(round)
-        has_fewer_faults = round.kept and round.faults is not None and round.faults.left < round.faults.found
-        if own > top or (own == top and has_fewer_faults):
-            found.append(round)
-            top = own
-    return found[1:]
-
-
-def _share(rounds: Sequence[Round], result: Result[Any]) -> str:
-    tokens = sum(round.usage.budget_tokens for round in rounds if round.usage)
-    return f", for {percent(tokens / result.usage.budget_tokens)} of the tokens" if tokens else ""
+    return Finding("bad", "The checks are in the way.", f"{cause}, so none was scored." if graded else f"{cause}.")

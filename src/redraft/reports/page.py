@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from redraft.core.drafts import clip
 from redraft.core.words import count, money
-from redraft.reports import findings, words
+from redraft.reports import findings, rounds, words
 
 Render = Callable[..., str]
 """Takes a template's name and its facts. `redraft serve` has its own, which adds a frame around each page."""
@@ -34,6 +34,8 @@ def environment() -> Environment:
     jinja.filters |= {"number": words.number, "percent": words.percent, "money": money, "clip": clip}
     jinja.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
     jinja.filters |= {"mark": words.mark, "evidence": words.evidence, "exit_tone": findings.exit_tone}
+    jinja.filters |= {"origin": rounds.origin, "outcome": rounds.outcome, "fate": rounds.fate}
+    jinja.tests |= {"persons": rounds.is_persons, "ended": rounds.has_ended}
     jinja.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
     return jinja
 

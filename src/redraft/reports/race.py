@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from redraft.core.drafts import as_text
-from redraft.core.race.result import GRADES, RANGES, Measure, RaceResult, RaceRun
+from redraft.core.race.result import GOOD_ENOUGH, GRADES, RANGES, Measure, RaceResult, RaceRun, Recommendation
 from redraft.core.words import money
 from redraft.reports.charts import Axis
 from redraft.reports.findings import Finding
@@ -26,20 +26,29 @@ def race_page(race: RaceResult, render: Render = render) -> str:
     measures = [measure for measure in RANGES if any(getattr(e, measure) is not None for e in race.entrants)]
     columns = [("Model", "words long"), ("Input", "figure"), ("Run", "figure extra"), ("Outcome", "extra")]
     columns += [(measure.capitalize(), "figure") for measure in measures]
-    columns += [("Seconds", "figure extra"), ("Cost", "figure extra"), ("Output", "words long extra")]
+    columns += [("Seconds", "figure extra"), ("Cost", "figure"), ("Output", "words long extra")]
     return render(
         "race",
         id=race.id,
         title=race.title,
         race=race,
-        advice=Finding("good" if advice.model else "plain", advice.model or "The race cannot tell.", advice.text),
+        advice=_finding(advice),
         grades=GRADES,
+        good_enough=GOOD_ENOUGH,
         prices=prices,
         caption=caption,
         across=Axis.of_prices(list(prices.values())),
         plots=[Plot(measure, Axis.over(RANGES[measure])) for measure in measures],
         table=table(columns, [_row(race, run, measures) for run in race.rows]),
     )
+
+
+def _finding(advice: Recommendation) -> Finding:
+    if advice.model:
+        return Finding("good", advice.model, advice.text)
+    if advice.all_fall_short:
+        return Finding("bad", "None.", advice.text)
+    return Finding("plain", "The race cannot tell.", advice.text)
 
 
 def _row(race: RaceResult, run: RaceRun, measures: list[Measure]) -> Row:
@@ -50,9 +59,9 @@ def _row(race: RaceResult, run: RaceRun, measures: list[Measure]) -> Row:
         figure(run.input + 1),
         figure(run.run + 1),
         Cell(outcome, tone={"failed": "bad", "unjudged": "mixed"}.get(outcome, "plain")),
-        *(figure(getattr(run, measure)) for measure in measures),
+        *(_mark(run, measure) for measure in measures),
         figure(run.seconds),
-        figure(run.usage.usd, money(run.usage.usd)),
+        figure(run.usage.usd if run.usage.calls else None, money(run.usage.usd)),
         "" if run.output is None else as_text(run.output),
     ]
     details = [
@@ -64,7 +73,13 @@ def _row(race: RaceResult, run: RaceRun, measures: list[Measure]) -> Row:
         ("The judge\u2019s evidence", run.evidence),
         ("Unjudged", run.judge_error),
         ("The scorer failed", run.scorer_error),
-        ("Spent", str(run.usage)),
-        ("Run", run.child_id),
+        ("Spent", str(run.usage) if run.usage.calls else None),
+        ("The job\u2019s own judge", str(run.job_judging) if run.job_judging and run.job_judging.calls else None),
     ]
-    return Row(cells, details)
+    return Row(cells, details, runs=[("Run", run.child_id)] if run.child_id else [], tags=[run.model or "", outcome])
+
+
+def _mark(run: RaceRun, measure: Measure) -> Cell | str:
+    """A failed run is in the means, at the bottom of the scale."""
+    low = RANGES[measure][0]
+    return Cell(str(low), low, note="failed") if run.error else figure(getattr(run, measure))

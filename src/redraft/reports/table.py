@@ -16,12 +16,26 @@ class Cell(NamedTuple):
     order: float | None = None
     """What a figure sorts by."""
     tone: str = ""
+    note: str = ""
+    """In small print under the text."""
+
+
+class RoundLine(NamedTuple):
+    round: int
+    text: str
+    fate: str
+    note: str
 
 
 class Row(NamedTuple):
     cells: list[Cell | str]
     details: list[tuple[str, Any]]
     """The labelled texts that the row opens to."""
+    runs: Sequence[tuple[str, str]] = ()
+    """Labelled IDs. Where pages are served, each is a link."""
+    tags: Sequence[str] = ()
+    """A filter that equals one of these shows exactly the rows that have it."""
+    rounds: Sequence[RoundLine] = ()
 
 
 def figure(value: float | None, text: str | None = None) -> Cell | str:
@@ -37,6 +51,9 @@ def table(columns: Sequence[tuple[str, str]], rows: Sequence[Row]) -> dict[str, 
             (
                 [clip(cell, 120) if isinstance(cell, str) else cell for cell in row.cells],
                 [(label, clip(readable(value), room)) for label, value in row.details if value not in (None, "")],
+                row.runs,
+                list(filter(None, row.tags)),
+                row.rounds,
             )
             for row in rows
         ],

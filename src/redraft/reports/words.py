@@ -35,3 +35,8 @@ def listing(texts: Sequence[str]) -> str:
     """The first few, in quotes."""
     *others, last = [f"“{clip(text, 80)}”" for text in texts[:3]] + [f"{len(texts) - 3} more"] * (len(texts) > 3)
     return f"{', '.join(others)} and {last}" if others else last
+
+
+def goal(graded: bool) -> str:
+    """What a draft that passes has done."""
+    return "reached the bar" if graded else "passed every check"
