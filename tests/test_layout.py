@@ -17,8 +17,8 @@ LAYERS = [
     {"batches"},
     {"calibrations", "gates"},
     {"stored"},
-    {"reports", "handles"},
-    {"api", "aio"},
+    {"reports", "handles", "reviews"},
+    {"api", "aio", "pages"},
     {"cli", "__init__", "__main__"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}

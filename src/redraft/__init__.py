@@ -29,6 +29,7 @@ _MODULES = {
         "start",
         "open",
         "check",
+        "review",
         "resume",
         "show",
         "list_runs",

@@ -7,6 +7,7 @@ from redraft.client import workers
 from redraft.gates import checking
 from redraft.races import racing
 from redraft.reports import comparing, writing
+from redraft.reviews import returning
 from redraft.runs import refining
 from redraft.stored import deleting, listing, opening
 from redraft.system.threads import awaitable
@@ -16,6 +17,7 @@ start = handles.start_async
 open = handles.open_async
 worker = workers.standing_worker
 batch = awaitable(batching.batch)
+review = awaitable(returning.review)
 check = awaitable(checking.check)
 race = awaitable(racing.race)
 calibrate = awaitable(calibrating.calibrate)

@@ -6,6 +6,7 @@ from redraft.calibrations import calibrating
 from redraft.gates import checking
 from redraft.races import racing
 from redraft.reports import comparing, writing
+from redraft.reviews import returning
 from redraft.runs import refining
 from redraft.stored import deleting, listing, opening
 from redraft.system.threads import blocking
@@ -14,6 +15,7 @@ refine = blocking(refining.refine)
 start = handles.start
 open = handles.open_run
 batch = blocking(batching.batch)
+review = blocking(returning.review)
 check = blocking(checking.check)
 race = blocking(racing.race)
 calibrate = blocking(calibrating.calibrate)

@@ -16,7 +16,7 @@ from redraft.batches.reading import BatchInput
 from redraft.batches.settling import read_sources
 from redraft.batches.setup import BatchSetup, describe, family_of
 from redraft.batches.starting import carry_out
-from redraft.batches.stored import StoredBatch, latest_executions
+from redraft.batches.stored import StoredBatch, row_starts
 from redraft.client import records
 from redraft.client.locks import locked
 from redraft.client.session import Session, get_session
@@ -120,7 +120,7 @@ async def dry_run(
     session = await get_session()
     previous = await _find_runs(session, source, setup, fresh)
     await check_out(session, out, setup, previous, force, [source.file, recipe.file])
-    runs = await read_sources(session, setup, previous, await latest_executions(session, setup.table.runs))
+    runs = await read_sources(session, setup, previous, await row_starts(session, setup.id, afresh=previous is None))
     return await asyncio.to_thread(forecast, setup, runs)
 
 

@@ -39,7 +39,7 @@ class RowsHandle(Handle[R]):
     async def stored(self) -> StoredBatch:
         if stored := await load_stored(self.session, self.id):
             return stored
-        raise self._without_workflow()
+        raise self.without_workflow()
 
     async def read(self) -> R:
         return self._result(await (await self.stored()).state(self.session))
@@ -67,7 +67,7 @@ class RowsHandle(Handle[R]):
         async with locked(self.id):
             stored = await self.stored()
             if stored.ledger:
-                raise self._without_workflow()
+                raise self.without_workflow()
             setup, code = stored.setup, Code()
             if setup.context_page:
                 setup.context = await read_page(self.session.client, setup.context_page)

@@ -6,7 +6,7 @@ from temporalio.client import WorkflowExecution
 from temporalio.service import RPCError
 
 from redraft.batches.setup import BatchSetup
-from redraft.batches.stored import StoredBatch, for_each, latest_executions, read_runs
+from redraft.batches.stored import StoredBatch, for_each, open_rows, read_runs, row_starts, starts_of
 from redraft.client.session import Session
 from redraft.core.batch.rows import RowRun
 from redraft.core.batch.schedule import MAX_CONCURRENCY
@@ -30,31 +30,32 @@ async def settle(session: Session, setup: BatchSetup, previous: StoredBatch | No
             previous.history = await BatchHistory.read(session.client, setup.id)
         ids.update(previous.setup.table.runs)
         unended = previous.history.started.difference(previous.history.ended)
-    listed = await latest_executions(session, ids)
+    running = await open_rows(session, setup.id)
+    starts = await row_starts(session, setup.id, afresh=previous is None)
 
     async def look_up(id: str) -> None:
         if execution := await session.find(id):
-            listed[id] = execution
+            running[id], starts[id] = execution, execution.start_time.timestamp()
 
     await for_each(unended, look_up)  # The list may not show these yet.
-    open_rows = {id: execution for id, execution in listed.items() if not execution.close_time}
-    for id in _going_on(setup, previous, open_rows):
-        del open_rows[id]
-    await for_each(open_rows.values(), lambda row: terminate(session, row.id, "set aside by its batch", row.run_id))
-    return await read_sources(session, setup, previous, listed)
+    running = {id: execution for id, execution in running.items() if id in ids and not execution.close_time}
+    for id in _going_on(setup, previous, running):
+        del running[id]
+    await for_each(running.values(), lambda row: terminate(session, row.id, "set aside by its batch", row.run_id))
+    return await read_sources(session, setup, previous, starts)
 
 
 async def read_sources(
-    session: Session, setup: BatchSetup, previous: StoredBatch | None, listed: dict[str, WorkflowExecution]
+    session: Session, setup: BatchSetup, previous: StoredBatch | None, starts: dict[str, float]
 ) -> dict[str, RowRun]:
-    """The rows' runs and, for rows that have none yet, their seeds. `listed` is what the list has of the runs."""
+    """The rows' runs and, for rows that have none yet, their seeds. `starts` is as for `read_runs`."""
     started, trusted = (previous.history.started, set(previous.setup.table.runs)) if previous else (set(), set())
-    runs = await read_runs(session, setup.table.runs, listed, started=started, trusted=trusted)
+    runs = await read_runs(session, setup.table.runs, starts, started=started, trusted=trusted)
     seeds = {row.seed for row in setup.table.rows if row.seed and row.run not in runs}
-    return runs | await read_runs(session, seeds, await latest_executions(session, seeds), started=(), trusted=())
+    return runs | await read_runs(session, seeds, await starts_of(session, seeds), started=(), trusted=())
 
 
-def _going_on(setup: BatchSetup, previous: StoredBatch | None, open_rows: dict[str, WorkflowExecution]) -> list[str]:
+def _going_on(setup: BatchSetup, previous: StoredBatch | None, running: dict[str, WorkflowExecution]) -> list[str]:
     if previous is None or previous.setup.stopping != setup.stopping:
         return []
     needs_allowances = setup.options.budget != Limits()
@@ -62,5 +63,5 @@ def _going_on(setup: BatchSetup, previous: StoredBatch | None, open_rows: dict[s
     if needs_allowances or may_be_stopping:
         return []
     wanted = {row.run for row in setup.rows_to_run}
-    fitting = [id for id, row in open_rows.items() if id in wanted and row.task_queue == setup.queue]
+    fitting = [id for id, row in running.items() if id in wanted and row.task_queue == setup.queue]
     return fitting[: min(setup.options.concurrency, MAX_CONCURRENCY)]

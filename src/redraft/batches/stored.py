@@ -1,8 +1,9 @@
 """Reading a stored batch, from any machine on the cluster. This needs no worker."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from typing import TypeVar
 
@@ -11,12 +12,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from redraft.batches.ledgers import Ledger
 from redraft.batches.setup import BatchSetup, BatchState
+from redraft.client import records
 from redraft.client.handle import list_executions, quoted
 from redraft.client.records import RowCopies
 from redraft.client.session import Session, is_hosted
 from redraft.client.starting import About
 from redraft.core.batch.rows import RowRun, is_finished
 from redraft.core.errors import InputError
+from redraft.core.names import row_prefix
 from redraft.history.batch import BatchHistory
 from redraft.history.pages import parse_table, read_page
 from redraft.history.run import RunHistory
@@ -25,6 +28,8 @@ T = TypeVar("T")
 
 REQUESTS_AT_ONCE = 16
 IDS_IN_A_QUERY = 500
+LIST_LAG_SECONDS = 10
+"""How much later than another an execution may reach the cluster's list."""
 
 
 @dataclass
@@ -85,27 +90,58 @@ def from_ledger(session: Session, ledger: Ledger) -> StoredBatch:
     return StoredBatch(setup, history, ledger=ledger)
 
 
-async def read_state(session: Session, setup: BatchSetup, history: BatchHistory) -> BatchState:
-    ids = setup.table.runs
+async def read_state(
+    session: Session, setup: BatchSetup, history: BatchHistory, known: Mapping[str, RowRun] | None = None
+) -> BatchState:
+    """`known` has runs from an earlier reading, which need not be loaded again."""
+    ids, starts = setup.table.runs, await row_starts(session, setup.id)
     started = {row.run for row in setup.rows_to_run} if history.is_complete else history.started
-    runs = await read_runs(session, ids, await latest_executions(session, ids), started=started, trusted=set(ids))
+    runs = {id: run for id, run in (known or {}).items() if run.ended and starts.get(id, 0) <= run.ended}
+    unknown = [id for id in ids if id not in runs]
+    runs |= await read_runs(session, unknown, starts, started=started, trusted=set(unknown))
     return BatchState(setup.table, runs, history.halted)
 
 
-async def latest_executions(session: Session, ids: Iterable[str]) -> dict[str, WorkflowExecution]:
-    """Of these runs, as far as the cluster's list knows them. It can lag a moment behind."""
-    latest: dict[str, WorkflowExecution] = {}
+async def row_starts(session: Session, batch_id: str, *, afresh: bool = False) -> dict[str, float]:
+    """When each row's latest execution began. Listing 10,000 takes seconds, so only the newest are asked for again."""
+    cluster, query = session.connection.cluster, rows_query(batch_id)
+    starts = {} if afresh else records.row_starts(batch_id, cluster)
+    if starts:
+        since = datetime.fromtimestamp(max(starts.values()) - LIST_LAG_SECONDS, UTC)
+        query += f" AND StartTime >= {quoted(since.isoformat())}"
+    listed = _starts(await list_executions(session, query))
+    new = {id: started for id, started in listed.items() if started > starts.get(id, 0)}
+    records.note_row_starts(batch_id, cluster, new, is_all=afresh)
+    return starts | new
+
+
+def rows_query(batch_id: str) -> str:
+    return f"WorkflowId STARTS_WITH {quoted(row_prefix(batch_id))}"
+
+
+async def open_rows(session: Session, batch_id: str) -> dict[str, WorkflowExecution]:
+    """As far as the cluster's list knows them. It can lag a moment behind."""
+    executions = await list_executions(session, f"{rows_query(batch_id)} AND ExecutionStatus = 'Running'")
+    return {execution.id: execution for execution in executions}
+
+
+async def starts_of(session: Session, ids: Iterable[str]) -> dict[str, float]:
+    """As `row_starts`, for rows of any batches."""
+    starts: dict[str, float] = {}
     unasked = iter(ids)
     while some := list(islice(unasked, IDS_IN_A_QUERY)):
-        executions = await list_executions(session, f"WorkflowId IN ({', '.join(map(quoted, some))})")
-        latest |= {execution.id: execution for execution in sorted(executions, key=lambda each: each.start_time)}
-    return latest
+        starts |= _starts(await list_executions(session, f"WorkflowId IN ({', '.join(map(quoted, some))})"))
+    return starts
+
+
+def _starts(executions: list[WorkflowExecution]) -> dict[str, float]:
+    return {each.id: each.start_time.timestamp() for each in sorted(executions, key=lambda each: each.start_time)}
 
 
 async def read_runs(
     session: Session,
     ids: Collection[str],
-    listed: dict[str, WorkflowExecution],
+    starts: dict[str, float],
     *,
     started: Collection[str],
     trusted: Collection[str],
@@ -113,14 +149,14 @@ async def read_runs(
     """Those of the runs that exist. This computer's copy serves, unless the run has been reopened since.
 
     Args:
-        listed: What the cluster's list has of them.
+        starts: When their latest executions began, by the cluster's list.
         started: Runs that the list may not show yet.
         trusted: Runs whose copy serves even if the cluster no longer has them.
     """
     copies, runs = RowCopies(session.connection.cluster), {}
     for copy in copies.get(ids):
-        id, execution = copy.result.id, listed.get(copy.result.id)
-        is_current = execution.start_time.timestamp() <= (copy.ended or 0) if execution else id in trusted
+        id = copy.result.id
+        is_current = starts[id] <= (copy.ended or 0) if id in starts else id in trusted
         if is_current:
             runs[id] = copy
 
@@ -129,7 +165,7 @@ async def read_runs(
             runs[id] = run
             copies.keep(run)
 
-    await for_each((id for id in ids if id not in runs and (id in listed or id in started)), read)
+    await for_each((id for id in ids if id not in runs and (id in starts or id in started)), read)
     copies.write()
     return runs
 

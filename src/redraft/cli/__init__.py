@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from redraft.cli import batch, calibrate, check, compare, manage, operate, race, report, run
+from redraft.cli import batch, calibrate, check, compare, manage, operate, race, report, review, run
 from redraft.cli.group import Commands, DraftsOnly, terminate
 
 
@@ -27,7 +27,7 @@ def cli() -> None:
     """
 
 
-for module in (run, batch, check, compare, race, calibrate, manage, report, operate):
+for module in (run, batch, review, check, compare, race, calibrate, manage, report, operate):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

@@ -31,7 +31,8 @@ def print_round(round: "Round") -> None:
     if round.faults:
         say(f"  {round.faults}")
     for unmet in round.unmet[:SHOWN_UNMET]:
-        lines = unmet.splitlines()  # Of a command's output, the last line says the most.
+        # Of a command's output, the last line that is not a place says the most.
+        lines = [line for line in unmet.splitlines() if not line.startswith("  at ")]
         say(f"  unmet: {clip(' '.join(dict.fromkeys([lines[0], lines[-1]])), 200)}")
     if len(round.unmet) > SHOWN_UNMET:
         say(f"  and {len(round.unmet) - SHOWN_UNMET} more")

@@ -9,7 +9,7 @@ from temporalio.client import WorkflowExecution, WorkflowExecutionDescription
 
 from redraft.client.session import Session
 from redraft.core.errors import InputError
-from redraft.core.names import WORKFLOW_TYPES
+from redraft.core.names import WORKFLOW_TYPES, is_calibration
 
 R = TypeVar("R")
 
@@ -32,7 +32,7 @@ class Handle(ABC, Generic[R]):
     def execution(self) -> WorkflowExecutionDescription:
         """The latest, as it was when the handle was opened."""
         if self._execution is None:
-            raise self._without_workflow()
+            raise self.without_workflow()
         return self._execution
 
     @property
@@ -61,7 +61,7 @@ class Handle(ABC, Generic[R]):
         query = f"{OURS} AND (WorkflowId = {quoted(self.id)} OR ParentWorkflowId = {quoted(self.id)})"
         return [self.execution, *await list_executions(self.session, query)]
 
-    def _without_workflow(self) -> InputError:
+    def without_workflow(self) -> InputError:
         return InputError(
             f"the {self.kind} '{self.id}' is from an earlier release, and has no workflow of its own yet: "
             "repeat the command that made it, which pays for nothing again"
@@ -70,6 +70,15 @@ class Handle(ABC, Generic[R]):
     def _refuse_changes(self, changes: dict[str, Any], remedy: str) -> None:
         if changes:
             raise InputError(f"a {self.kind} is resumed as it is: to change it, {remedy}")
+
+
+def kind_of(execution: WorkflowExecution) -> Kind | None:
+    kinds: dict[str, Kind] = {
+        "Refine": "run",
+        "Race": "race",
+        "Batch": "calibration" if is_calibration(execution.id) else "batch",
+    }
+    return kinds.get(execution.workflow_type)
 
 
 async def list_executions(session: Session, query: str) -> list[WorkflowExecution]:

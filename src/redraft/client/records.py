@@ -26,6 +26,9 @@ CREATE TABLE IF NOT EXISTS runs (
 );
 CREATE TABLE IF NOT EXISTS commands (batch TEXT PRIMARY KEY, command TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS row_runs (id TEXT, cluster TEXT, run TEXT NOT NULL, PRIMARY KEY (id, cluster));
+CREATE TABLE IF NOT EXISTS row_starts (  -- When each row's latest execution began, as the cluster's list last had it.
+    batch TEXT, cluster TEXT, id TEXT, started REAL NOT NULL, PRIMARY KEY (batch, cluster, id)
+) WITHOUT ROWID;
 """
 
 
@@ -82,6 +85,21 @@ def forget_rows_of(batch_id: str) -> None:
     prefix = row_prefix(batch_id)
     with _database() as database:
         database.execute("DELETE FROM row_runs WHERE substr(id, 1, ?) = ?", (len(prefix), prefix))
+        database.execute("DELETE FROM row_starts WHERE batch = ?", (batch_id,))
+
+
+def row_starts(batch_id: str, cluster: str) -> dict[str, float]:
+    with _database() as database:
+        query = "SELECT id, started FROM row_starts WHERE batch = ? AND cluster = ?"
+        return dict(database.execute(query, (batch_id, cluster)))
+
+
+def note_row_starts(batch_id: str, cluster: str, starts: dict[str, float], *, is_all: bool) -> None:
+    with _database() as database:
+        if is_all:
+            database.execute("DELETE FROM row_starts WHERE batch = ? AND cluster = ?", (batch_id, cluster))
+        entries = ((batch_id, cluster, *entry) for entry in starts.items())
+        database.executemany("REPLACE INTO row_starts VALUES (?, ?, ?, ?)", entries)
 
 
 class RowCopies:
@@ -100,7 +118,7 @@ class RowCopies:
             for id in ids:
                 query = "SELECT run FROM row_runs WHERE id = ? AND cluster = ?"
                 if found := database.execute(query, (id, self._cluster)).fetchone():
-                    yield RowRun.load(json.loads(found[0]))
+                    yield RowRun.load_json(found[0])
 
     def keep(self, run: RowRun) -> None:
         if run.ended is not None:

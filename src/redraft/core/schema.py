@@ -53,6 +53,10 @@ class Record(BaseModel):
         """Read stored data. It met the rules of its day, so today's rules for users' input are not applied to it."""
         return cls.model_validate(data, context=_STORED)
 
+    @classmethod
+    def load_json(cls, text: str | bytes) -> Self:
+        return cls.model_validate_json(text, context=_STORED)
+
 
 def is_stored(info: ValidationInfo) -> bool:
     """A model validator of an `Input` must let stored data through."""

@@ -54,6 +54,13 @@ class Stop(Decision):
         state.decision = "stopped"
 
 
+class Retry(Decision):
+    """A run that ended as `error` goes on as it was."""
+
+    def apply(self, state: State) -> None:
+        state.error = None
+
+
 class Accept(Decision):
     def check(self, state: State, *, is_running: bool = True) -> None:
         super().check(state, is_running=is_running)

@@ -17,7 +17,6 @@ from redraft.core.drafts import digest, parse_json
 from redraft.core.errors import InputError, RunNotFoundError
 from redraft.core.job import Job
 from redraft.core.names import EXIT_ATTRIBUTE, MEMO, batch_of, is_calibration, is_check
-from redraft.core.state import State
 from redraft.core.steering import DECISIONS, Accept, Decision, Steering, Stop
 from redraft.history.payloads import pack
 from redraft.history.run import RunHistory
@@ -67,16 +66,14 @@ async def act_on_requests(session: Session, id: str, code: Code | None = None) -
     state = history.state()
     if history.result().exit != "accepted":
         code = code or recover_code(id, state.job)
-        await get_ready(needed_for(state), code)
+        is_held = state.holds_replacement or (state.unfinished is not None and state.unfinished.held)
+        await get_ready(only_scoring(state.job) if is_held and not state.asked else state.job, code)
     await work_in_background(session, Place(id, run.task_queue, code or Code(), About()), None, wait_until_idle)
 
 
-def needed_for(state: State) -> Job:
-    """As much of the job as the open requests need. A held correction is only scored."""
-    is_held = state.holds_replacement or (state.unfinished is not None and state.unfinished.held)
-    return (
-        state.job.model_copy(update={"max_rounds": 0, "start": "given"}) if is_held and not state.asked else state.job
-    )
+def only_scoring(job: Job) -> Job:
+    """As much of the job as a held correction needs: no writer, and no editor."""
+    return job.model_copy(update={"max_rounds": 0, "start": "given"})
 
 
 async def wait_until_idle(session: Session, id: str) -> None:
@@ -103,7 +100,9 @@ async def _find(session: Session, id: str) -> WorkflowExecutionDescription:
 
 async def _update(session: Session, run: WorkflowExecutionDescription, decision: Decision) -> bool:
     """False if the run has just ended."""
-    name = next(name for name, kind in DECISIONS.items() if isinstance(decision, kind))
+    name = next((name for name, kind in DECISIONS.items() if isinstance(decision, kind)), None)
+    if name is None:
+        raise InputError("the run is going on already")
     arguments = [pack(decision)] if decision.model_dump(exclude_defaults=True) or name == "steer" else []
     try:
         await session.client.get_workflow_handle(run.id).execute_update(name, args=arguments)

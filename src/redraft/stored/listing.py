@@ -7,7 +7,7 @@ from typing import get_args
 from temporalio.client import WorkflowExecution, WorkflowExecutionStatus
 
 from redraft.batches.ledgers import Ledger
-from redraft.client.handle import OURS, quoted
+from redraft.client.handle import OURS, Kind, kind_of, quoted
 from redraft.client.session import Session, get_session
 from redraft.client.starting import About
 from redraft.core.batch.result import Progress
@@ -34,6 +34,7 @@ TOP_LEVEL = (
 
 class RunInfo(Record):
     id: str
+    kind: Kind = "run"
     status: str
     """The exit, or `unfinished`, or `waiting` for a person. For a batch, the worst among its rows."""
     score: float | None
@@ -89,6 +90,7 @@ async def _info(execution: WorkflowExecution) -> RunInfo:
         status = "finished"  # A draft that is labelled bad is meant to fail.
     return RunInfo(
         id=execution.id,
+        kind=kind_of(execution) or "run",
         status=status,
         score=state.get("score"),
         rounds=state.get("rounds"),
@@ -106,6 +108,7 @@ def _ledger_info(ledger: Ledger) -> RunInfo:
             progress.add(run.result)
     return RunInfo(
         id=table.about.id,
+        kind="batch",
         status=progress.worst_exit,
         score=progress.mean_score,
         rounds=None,

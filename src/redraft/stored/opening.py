@@ -6,12 +6,13 @@ from typing import Any, TypeVar, Unpack
 
 from redraft.batches.handle import BatchHandle
 from redraft.batches.ledgers import Ledger
+from redraft.batches.stored import rows_query
 from redraft.calibrations.handle import CalibrationHandle
-from redraft.client.handle import Handle, Listener, quoted
+from redraft.client.handle import Handle, Listener, kind_of
 from redraft.client.session import Session, get_session
 from redraft.core.batch.result import BatchResult
 from redraft.core.errors import InputError, RunNotFoundError
-from redraft.core.names import is_calibration, row_prefix
+from redraft.core.names import is_calibration
 from redraft.core.race.result import RaceResult
 from redraft.core.result import Result
 from redraft.inputs.recipe import JobFields
@@ -28,14 +29,10 @@ async def find_handle(session: Session, id: str) -> Handle[Any] | None:
     execution = await session.find(id)
     if execution is None:
         return await _find_format_1(session, id)
-    kinds: dict[str, type[Handle[Any]]] = {
-        "Refine": RunHandle,
-        "Race": RaceHandle,
-        "Batch": CalibrationHandle if is_calibration(id) else BatchHandle,
-    }
-    if execution.workflow_type not in kinds:
-        raise InputError(f"'{id}' is a {execution.workflow_type} workflow, and not a run, batch, race or calibration")
-    return kinds[execution.workflow_type](session, id, execution)
+    kinds: list[type[Handle[Any]]] = [RunHandle, BatchHandle, RaceHandle, CalibrationHandle]
+    if handle := next((each for each in kinds if each.kind == kind_of(execution)), None):
+        return handle(session, id, execution)
+    raise InputError(f"'{id}' is a {execution.workflow_type} workflow, and not a run, batch, race or calibration")
 
 
 async def open_handle(id: str) -> Handle[Any]:
@@ -132,7 +129,6 @@ async def _find_format_1(session: Session, id: str) -> Handle[Any] | None:
     """Its batches and calibrations had no workflow."""
     if Ledger.find(id):
         return BatchHandle(session, id, None)
-    readings = f"WorkflowId STARTS_WITH {quoted(row_prefix(id))}"
-    if is_calibration(id) and (await session.client.count_workflows(readings)).count:
+    if is_calibration(id) and (await session.client.count_workflows(rows_query(id))).count:
         return CalibrationHandle(session, id, None)
     return None

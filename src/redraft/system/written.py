@@ -27,7 +27,7 @@ def check_replaceable(path: Path, force: bool = False, recognise: Recognise | No
     """Raise an `InputError` if `write_file` would refuse. Call it before the work that the file is to hold."""
     if force:
         _forced[path.resolve()] = _digest(path)
-    elif not _is_ours(path, recognise):
+    elif not is_ours(path, recognise):
         raise InputError(
             f"{path} was not written by redraft, or has been changed since: choose another name, "
             "or replace it with --force"
@@ -44,7 +44,7 @@ def write_file(path: Path, parts: Content, force: bool = False, recognise: Recog
         # Looked at last, since writing can take a while.
         old, new = _digest(path), content.hexdigest()
         is_forced = force and _forced.pop(path.resolve(), old) == old
-        if not (is_forced or old == new or _is_ours(path, recognise)):
+        if not (is_forced or old == new or is_ours(path, recognise)):
             raise ChangedFileError(f"{path} was changed in the meantime, so it is left as it is")
         _remember(new)  # Before the file is in place, so that a crash leaves neither version unknown.
 
@@ -65,7 +65,7 @@ def is_sealed(path: Path) -> bool:
     return holds(path, sealed(page.decode(errors="replace")))
 
 
-def _is_ours(path: Path, recognise: Recognise | None) -> bool:
+def is_ours(path: Path, recognise: Recognise | None = None) -> bool:
     digest = _digest(path)
     if digest is None:
         return not path.exists()

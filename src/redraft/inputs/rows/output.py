@@ -52,7 +52,10 @@ def check_output(out: Path, table: BatchTable, inputs: Iterable[Path | None], fo
         tempfile.TemporaryFile(dir=out.resolve().parent).close()
     except OSError as error:
         raise InputError(f"cannot write in {out.parent}: {reason(error)}") from None
-    return check_replaceable(out, force, partial(_is_export, earlier))
+    try:
+        return check_replaceable(out, force, partial(_is_export, earlier))
+    except InputError as error:
+        raise InputError(f"{error}. If it holds a person's review: redraft review {out.name}") from None
 
 
 def write_output(batch: BatchResult, out: Path, force: bool = False) -> None:

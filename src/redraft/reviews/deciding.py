@@ -1,0 +1,112 @@
+"""From the rows of a returned file to decisions. Taking the same file twice decides nothing twice."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from redraft.batches.stored import for_each
+from redraft.client.session import Session
+from redraft.core.batch.result import BatchResult
+from redraft.core.drafts import Draft
+from redraft.core.errors import InputError
+from redraft.core.job import Job
+from redraft.core.result import Result, Round
+from redraft.core.steering import NO_DRAFT, Accept, Decision, Steering
+from redraft.history.run import RunHistory
+from redraft.inputs.rows.table import cell_text
+from redraft.reviews.cells import ReturnedRow, is_same
+
+
+class RowDecision(NamedTuple):
+    place: str
+    run: str
+    decision: Decision
+
+
+@dataclass
+class Decisions:
+    session: Session
+    batch: BatchResult
+    job: Job
+    found: list[RowDecision] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    async def read(self, rows: list[ReturnedRow]) -> None:
+        async def read_one(row: ReturnedRow) -> None:
+            try:
+                await self._read(row)
+            except InputError as error:
+                self.problems.append(f"{row.place}: {error}")
+
+        await for_each(rows, read_one)
+
+    async def _read(self, row: ReturnedRow) -> None:
+        if not row.run:
+            if row.feedback or row.accept or cell_text(row.draft).strip():
+                raise InputError("it has no `run_id`, so there is no run to take its changes")
+            return
+        now = self._results.get(row.run)
+        seen, later = await self._as_seen(row, now)
+        correction, is_accepted = row.correction(self.job, seen), row.is_accepted
+        feedback = None if any(row.feedback in round.asked_for for round in later) else row.feedback or None
+        if correction is None and not (feedback or is_accepted):
+            return
+        now = now or self._successor(row)
+        wanted = seen if correction is None else correction
+        is_current = is_same(wanted, now.draft)
+        if is_current or any(round.by_person and is_same(wanted, round.draft) for round in later):
+            correction = None
+        accepts = is_accepted and not row.feedback and not (is_current and now.exit == "accepted")
+        if decision := _decision(now, seen, correction, feedback if not is_accepted else None, accepts, is_current):
+            self.found.append(RowDecision(row.place, now.id, decision))
+        if is_accepted and row.feedback:
+            raise InputError("it is both accepted and given feedback: clear one")
+
+    async def _as_seen(self, row: ReturnedRow, now: Result[Any] | None) -> tuple[Draft, list[Round]]:
+        """The draft that the file was written with, and the rounds that have come since."""
+        if now and row.rounds == len(now.rounds):
+            return now.draft, []
+        if now and row.rounds is None and not row.feedback and row.correction(self.job, now.draft) is None:
+            return now.draft, []
+        if not await self.session.find(row.run):
+            raise InputError(f"there is no run '{row.run}'")
+        rounds = (await RunHistory.read(self.session.client, row.run)).result().rounds
+        kept = [round for round in rounds[: row.rounds] if round.kept]
+        if row.rounds is None:  # Its column has been deleted, so only the text can tell.
+            kept = [round for round in kept if row.correction(self.job, round.draft) is None] or kept
+            return kept[-1].draft if kept else None, rounds
+        return kept[-1].draft if kept else None, rounds[row.rounds :]
+
+    def _successor(self, row: ReturnedRow) -> Result[Any]:
+        """The row's run under the job as it is now."""
+        if len(same := list(self._with_cells_of(row))) != 1:
+            raise InputError("the batch has been run again since, and no longer has just this row")
+        return same[0]
+
+    def _with_cells_of(self, row: ReturnedRow) -> Iterator[Result[Any]]:
+        columns = [column for column in self.batch.columns if column in row.own_cells]
+        for other in self.batch.rows if columns else ():
+            if all(is_same(row.own_cells[column], other.values.get(column)) for column in columns):
+                yield other.result
+
+    @cached_property
+    def _results(self) -> dict[str, Result[Any]]:
+        return {row.result.id: row.result for row in self.batch.rows}
+
+
+def _decision(
+    now: Result[Any], seen: Draft, correction: Draft, feedback: str | None, accepts: bool, is_current: bool
+) -> Decision | None:
+    """`is_current` says that the row holds the run's best draft."""
+    if correction is None and not (feedback or accepts):
+        return None
+    if correction is None and not is_current:
+        raise InputError("its run has another draft by now, which you have not seen: export the batch again")
+    is_anothers = (now.by_person or now.exit == "accepted") and not is_same(seen, now.draft)
+    if correction is not None and is_anothers:
+        raise InputError("somebody else has corrected or accepted it since: export the batch again")
+    round = NO_DRAFT if now.best_round is None else now.best_round
+    if correction is None and accepts:
+        return Accept(round=round)
+    return Steering.parse({"round": round, "draft": correction, "hold": True, "accept": accepts, "feedback": feedback})

@@ -1,0 +1,189 @@
+"""A batch's output that a colleague has edited."""
+
+import csv
+import shutil
+from pathlib import Path
+
+import openpyxl
+import pytest
+
+import redraft
+from redraft.inputs.rows import read_rows
+from redraft.testing import Reply
+from tests.batches import COMMAND, batch_id, output, product, products
+
+JOB = 'task = "Sell <{{ product }}>."\nmax_rounds = 0\nfresh_after = 0\n[checks]\nmax_words = 3\n'
+
+
+def edit(name="out.csv", drop=(), **changes):
+    rows = [row | changes.get(row["product"], {}) for row in output(name)]
+    with Path(name).open("w", newline="", encoding="utf-8") as file:
+        columns = [column for column in rows[0] if column not in drop]
+        writer = csv.DictWriter(file, columns, extrasaction="ignore", delimiter=";")
+        writer.writeheader()
+        writer.writerows(reversed(rows))
+
+
+def standing(name="out.csv"):
+    return {row["product"]: (row["draft"], row["exit"], row["written_by"]) for row in read_rows(Path(name)).rows}
+
+
+@pytest.fixture
+def failed(batch_job, cli, endpoint):
+    """The ID of a batch in which every row has failed."""
+    Path("job.toml").write_text(JOB)
+    products("mug", "lamp", "pen", "hat", "cup")
+    endpoint.writer = lambda request: f"=Buy this fine {product(request)}."
+    endpoint.editor = lambda request: f"Edited {product(request)}."
+    return batch_id(cli(*COMMAND).stderr)
+
+
+@pytest.fixture
+def reviewed(failed, cli):
+    edit(
+        mug={"draft": "Buy mugs."},
+        lamp={"accept": "Yes"},
+        pen={"feedback": "Two words."},
+        hat={"draft": "A hat for all seasons."},
+    )
+    shutil.copy("out.csv", "returned.csv")
+    return cli("review", "out.csv")
+
+
+REVIEWED = {
+    "mug": ("Buy mugs.", "cleared_bar", "person"),
+    "lamp": ("=Buy this fine lamp.", "accepted", "model"),
+    "pen": ("Edited pen.", "cleared_bar", "model"),
+    "hat": ("A hat for all seasons.", "max_rounds", "person"),
+    "cup": ("=Buy this fine cup.", "max_rounds", "model"),
+}
+
+
+def test_one_command_checks_corrections_and_acts_on_the_rest(reviewed, endpoint, failed, another_machine):
+    assert (reviewed.exit_code, standing()) == (3, REVIEWED)
+    assert "2 corrected, 1 accepted, 1 given feedback" in reviewed.stderr
+    assert output()[3]["unmet"] == "max_words: has 5 words; the limit is 3"
+    assert ["Two words." in request.text for request in endpoint.calls("editor")] == [True]
+    assert Path("out.edited.csv").read_bytes() == Path("returned.csv").read_bytes()
+    with another_machine():
+        assert [row.result.by_person for row in redraft.load_batch(failed).rows] == [True, False, False, True, False]
+
+
+def test_the_same_file_twice_does_nothing_twice(reviewed, cli, endpoint):
+    again = cli("review", "returned.csv", "--out", "again.csv")
+    assert "0 corrected, 0 accepted, 0 given feedback" in again.stderr
+    assert ("Not taken" in again.stderr, len(endpoint.requests), standing("again.csv")) == (False, 6, REVIEWED)
+
+
+@pytest.mark.parametrize("flags", [[], ["--max-rounds", 3], ["--fresh"], ["--model", "another"], ["--bar", 9]])
+def test_later_runs_of_the_batch_keep_them(reviewed, cli, flags):
+    for _ in range(2):
+        assert cli(*COMMAND, *flags).exit_code == 3
+        now = standing()
+        assert [now[name] for name in ("mug", "lamp", "hat")] == [REVIEWED[name] for name in ("mug", "lamp", "hat")]
+
+
+def test_under_a_changed_job_a_correction_is_checked_again_and_not_edited(reviewed, cli, endpoint):
+    Path("job.toml").write_text(
+        JOB.replace("Sell", "Now: Sell").replace("= 3", "= 5").replace("rounds = 0", "rounds = 2") + 'excludes = "mugs"'
+    )
+    cli(*COMMAND)
+    now = standing()
+    assert (now["mug"], now["hat"][1]) == (("Buy mugs.", "max_rounds", "person"), "cleared_bar")
+    assert now["lamp"][1] == "cleared_bar"  # It was accepted for another task.
+    assert len(endpoint.calls("editor")) == 1
+
+
+def test_a_correction_is_not_carried_to_a_row_that_asks_for_something_else(reviewed, cli):
+    Path("job.toml").write_text(JOB.replace(">.", ">. In {{ language }}."))
+    cli(*COMMAND, "--var", "language=French")
+    assert {author for _, _, author in standing().values()} == {"model"}
+
+
+def test_a_file_from_before_the_job_changed_still_brings_its_corrections(failed, cli, endpoint):
+    shutil.copy("out.csv", "old.csv")
+    endpoint.writer = lambda request: "A wholly new long draft."
+    cli(*COMMAND, "--fresh")
+    edit("old.csv", mug={"draft": "Buy mugs.", "accept": "x"}, lamp={"accept": "x"})
+    done = cli("review", "old.csv", "--out", "out.csv")
+    assert (standing()["mug"], standing()["lamp"][1]) == (("Buy mugs.", "accepted", "person"), "max_rounds")
+    assert "which you have not seen" in done.stderr
+
+
+@pytest.mark.parametrize("drop", [(), ("rounds", "score")])
+def test_a_stale_file_undoes_nobodys_work(failed, cli, drop):
+    shutil.copy("out.csv", "second.csv")
+    edit(mug={"draft": "Buy mugs."}, lamp={"draft": "Buy lamps."})
+    cli("review", "out.csv")
+    edit("second.csv", drop, lamp={"accept": "yes"}, pen={"draft": "Buy pens."})
+    before = Path("second.csv").read_bytes()
+    done = cli("review", "second.csv")
+    assert ("1 row could not be taken" in done.stderr, Path("second.csv").read_bytes()) == (True, before)
+    cli(*COMMAND)
+    assert [standing()[name][:2] for name in ("mug", "lamp", "pen")] == [
+        (f"Buy {name}s.", "cleared_bar") for name in ("mug", "lamp", "pen")
+    ]
+
+
+def test_what_is_ambiguous_is_named_and_the_rest_is_taken(failed, cli, endpoint):
+    edit(mug={"accept": "maybe"}, lamp={"accept": "yes", "feedback": "No."}, pen={"draft": ""}, hat={"accept": "TRUE"})
+    done = cli("review", "out.csv")
+    for said in (
+        "line 6: `accept` should be yes",
+        "line 5: it is both",
+        "line 4: its draft has been emptied",
+        "1 accepted",
+    ):
+        assert said in done.stderr
+    assert len(endpoint.requests) == 5
+
+
+def test_a_batch_points_to_review_and_a_dry_run_changes_nothing(failed, cli):
+    edit(mug={"draft": "Buy mugs."})
+    assert "redraft review out.csv" in cli(*COMMAND).stderr
+    assert "Would be taken: 1 corrected" in cli("review", "out.csv", "--dry-run").stderr
+    assert not any(row.result.by_person for row in redraft.load_batch(failed).rows)
+    assert "not a batch's output" in cli("review", "rows.csv").stderr
+
+
+def test_a_records_columns_are_corrected_in_a_workbook(batch_job, cli, endpoint):
+    schema = "{ properties = { price = { type = 'number', minimum = 1 } } , type = 'object' }"
+    Path("job.toml").write_text(f'task = "Sell <{{{{ product }}}}>."\nmax_rounds = 0\noutput = {schema}')
+    products("mug", "pen")
+    endpoint.writer = lambda request: {"sku": "007", "price": 0.0, "sold": True}
+    cli("batch", "job.toml", "rows.csv", "--out", "out.xlsx")
+    book = openpyxl.load_workbook("out.xlsx")
+    book.active["C2"] = 4.5
+    book.save("out.xlsx")
+    assert "1 corrected" in cli("review", "out.xlsx").stderr
+    rows = read_rows(Path("out.xlsx")).rows
+    assert [(row["sku"], row["price"], row["exit"]) for row in rows] == [
+        ("007", 4.5, "cleared_bar"),
+        ("007", 0, "max_rounds"),
+    ]
+
+
+def test_a_column_of_the_users_own_is_not_feedback(batch_job, cli, endpoint):
+    Path("rows.csv").write_text("product,feedback,accept\nmug,Too dear.,yes")
+    cli(*COMMAND)
+    assert "0 corrected, 0 accepted, 0 given feedback" in cli("review", "out.csv").stderr
+    assert not Path("out.edited.csv").exists()
+
+
+def test_a_batch_under_review_passes_once_a_person_has_accepted_every_row(batch_job, cli, endpoint):
+    Path("job.toml").write_text("review = true\n" + JOB)
+    products("mug", "pen")
+    assert cli(*COMMAND).exit_code == 3
+    edit(mug={"accept": "y"}, pen={"accept": "y", "draft": "Buy pens."})
+    assert (cli("review", "out.csv").exit_code, cli(*COMMAND).exit_code, len(endpoint.requests)) == (0, 0, 2)
+
+
+def test_a_review_that_was_killed_carries_on(failed, cli, spawn, endpoint):
+    edit(mug={"draft": "Buy mugs."}, pen={"feedback": "Two words."})
+    endpoint.editor = [Reply(delay=120), "Buy pens."]
+    first = spawn("review", "out.csv")
+    endpoint.wait_for(6)
+    first.kill()
+    assert "Not taken" not in cli("review", "out.csv").stderr
+    assert [standing()[name][0] for name in ("mug", "pen")] == ["Buy mugs.", "Buy pens."]
+    assert len(endpoint.calls("editor")) == 2
