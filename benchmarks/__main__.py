@@ -16,6 +16,8 @@ BENCHMARKS = [
     "batch",
     "race",
     "report",
+    "files",
+    "review",
     "repair",
     "musts",
     "llmbar",

@@ -271,7 +271,8 @@ def test_progress_is_live(batch_job, reviewer, spawn, endpoint):
     expect(page.locator(".status")).to_contain_text("2 cleared_bar")
 
 
-def test_a_race_has_its_page_and_what_is_missing_says_so(batch_job, reviewer):
+def test_a_race_has_its_page_and_what_is_missing_says_so(reviewer, endpoint):
+    endpoint.writer = ()
     race = redraft.race(task="Name a city.", models=["a", "b"], reference="r", judge="j", runs=1)
     expect(reviewer(f"work/{race.id}").locator("#standing")).to_have_text("2 of 2 runs done")
     expect(reviewer("review/none").locator(".notice.bad")).to_contain_text("There is no run 'none'")

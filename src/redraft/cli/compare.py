@@ -70,7 +70,8 @@ def _print_worse_rows(result: "CompareResult") -> None:
     worse = result.worse_rows
     click.echo(f"\n{count(result.better_rows, 'row')} got better, and {len(worse):,} got worse{':' if worse else '.'}")
     if worse:
-        print_table(["LINE", "ROW", "BEFORE", "AFTER", "UNMET AFTER"], list(map(_row_cells, worse[:SHOWN_ROWS])))
+        rows = [_row_cells(row, has_scores=result.score is not None) for row in worse[:SHOWN_ROWS]]
+        print_table(["LINE", "ROW", "BEFORE", "AFTER", "UNMET AFTER"], rows)
     if len(worse) > SHOWN_ROWS:
         click.echo(f"and {len(worse) - SHOWN_ROWS:,} more: --out FILE.html and --json have them all, with their drafts")
 
@@ -80,11 +81,12 @@ def _line_cells(line: "Line") -> list[str]:
     return [_short(line.name), rows, line.before, line.after, line.difference, line.interval, line.verdict]
 
 
-def _row_cells(row: "WorseRow") -> list[str]:
+def _row_cells(row: "WorseRow", has_scores: bool) -> list[str]:
     from redraft.reports.compare_findings import outcome
 
     cells, unmet = ", ".join(row.values.values()), "; ".join(row.after.unmet)
-    return [str(row.after.line), _short(cells), outcome(row.before), outcome(row.after), _short(unmet)]
+    outcomes = (outcome(side, has_scores) for side in (row.before, row.after))
+    return [str(row.after.line), _short(cells), *outcomes, _short(unmet)]
 
 
 def _short(text: str) -> str:

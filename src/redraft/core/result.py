@@ -25,6 +25,9 @@ EXIT_MEANINGS: dict[Exit, str] = {
     "error": "a step failed for good",
 }
 
+NOT_SCORED = "not scored"
+"""The note of a round whose draft still waits for its verdict."""
+
 T = TypeVar("T")
 
 _DETAILS = {"action", "draft", "checks", "verdicts", "quoted", "faults", "feedback", "usage", "by_person", "asked_for"}

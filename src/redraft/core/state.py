@@ -9,7 +9,7 @@ from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job
 from redraft.core.parts import Miss
 from redraft.core.payoffs import Payoffs
-from redraft.core.result import Exit, Result, Round
+from redraft.core.result import NOT_SCORED, Exit, Result, Round
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
 from redraft.core.versions import CHOOSES_BY_PAYOFF, CURRENT, FIRST
@@ -139,7 +139,7 @@ class State(Record):
     def result(self, id: str, exit: Exit | None) -> Result[Any]:
         rounds, best = [*self.rounds], self.best or self.unfinished
         if cut := self.unfinished:
-            rounds.append(Round(round=cut.round, candidate=cut.candidate, kept=cut is best, note="not scored"))
+            rounds.append(Round(round=cut.round, candidate=cut.candidate, kept=cut is best, note=NOT_SCORED))
         return Result(
             id=id,
             exit=exit,

@@ -5,11 +5,8 @@ from itertools import pairwise, takewhile
 
 from redraft.core.job import Job
 from redraft.core.ranking import Rank, rank
-from redraft.core.result import Round
+from redraft.core.result import NOT_SCORED, Round
 from redraft.reports.words import number
-
-NOT_SCORED = "not scored"
-"""The note of a round that has not ended."""
 
 
 def is_graded(job: Job) -> bool:
@@ -88,7 +85,7 @@ def origin(round: Round) -> str:
 
 def outcome(round: Round, graded: bool) -> str:
     if round.score is None:
-        return "fails a check" if fails_a_check(round) else "not scored"
+        return "fails a check" if fails_a_check(round) else NOT_SCORED
     if not graded:
         return "passes every check"
     return f"score {number(round.score)}{', misses a must' if round.missed_must else ''}"
