@@ -42,6 +42,7 @@ ACTIONS: dict[str, Action] = {
 }
 CACHED_JOB_BYTES = 32 * 1024 * 1024
 CACHED_CONTEXTS = 64
+CLAIM_LOOKS, CLAIM_LOOK_SECONDS = 20, 0.025
 PARSED_JOB_BYTES = 8 * 1024
 """What a job takes in memory beyond its text."""
 
@@ -78,12 +79,17 @@ class Steps:
         """Do an activity's work durably, with the code of the workflow that asked for it."""
 
         async def with_toolkit(meter: Meter) -> BaseModel:
-            code = self._code_for(activity.info())
-            if code is None:  # Runs that shared a queue can be resumed one by one. The others wait, and cost nothing.
-                raise UnclaimedError("waiting for this run to be resumed")
-            return await work(Toolkit(self._settings, self._caller, code, meter))
+            return await work(Toolkit(self._settings, self._caller, await self._claimed_code(), meter))
 
         return await self.durable.run(with_toolkit)
+
+    async def _claimed_code(self) -> Code:
+        """Runs that share a queue are claimed one by one. The others wait, and cost nothing."""
+        for _ in range(CLAIM_LOOKS):  # A run that a person reopens is claimed a moment after it starts.
+            if (code := self._code_for(activity.info())) is not None:
+                return code
+            await asyncio.sleep(CLAIM_LOOK_SECONDS)
+        raise UnclaimedError("waiting for this run to be resumed")
 
     async def _perform(self, action: Action, raw: RawValue, kit: Toolkit) -> Outcome:
         step = await self._with_job(json.loads(raw.payload.data))

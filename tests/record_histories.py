@@ -21,7 +21,7 @@ from redraft.testing import Reply, ScriptedEndpoint
 from tests.helpers import ROOT, eventually, executions_of, history_of, with_client
 from tests.test_race_history import record_race
 
-FOLDER = ROOT / "tests" / "histories" / "format-3"
+FOLDER = ROOT / "tests" / "histories" / "format-4"
 JOB = {"task": "Pitch a weekend in Lisbon.", "musts": ["names a place"], "qualities": ["vivid"], "model": "scripted"}
 HANG = Reply(delay=600)
 LONG = "".join(f"Line {n} of the guide. " for n in range(100))
@@ -42,6 +42,23 @@ def review(id, endpoint):
     for rounds, changes in enumerate([{"feedback": "Shorter."}, {"draft": "My own.", "bar": 9}, {}], 1):
         eventually(lambda rounds=rounds: (run := redraft.show(id)).waiting and len(run.rounds) == rounds)
         redraft.steer(id, **changes) if changes else redraft.accept(id)
+
+
+def signal(id, endpoint):
+    endpoint.wait_for(1)
+    for rounds, (name, given) in enumerate([("steer", "Shorter."), ("accept", {"round": 0}), ("accept", 1)], 1):
+        eventually(lambda rounds=rounds: (run := redraft.show(id)).waiting and len(run.rounds) == min(rounds, 2))
+        with_client(lambda client, name=name, given=given: client.get_workflow_handle(id).signal(name, given))
+
+
+def correct(id, endpoint):
+    """A worse draft is held although rounds are left, and then accepted."""
+    endpoint.wait_for(1)
+    eventually(lambda: redraft.show(id).exit)
+    run = redraft.open(id)
+    run.steer(draft="My own.")
+    run.result()
+    run.accept(round=1)
 
 
 def during_the_edit(action):
@@ -65,6 +82,8 @@ def record_all():
     yield play("budget", limits={"tokens": 1})
     yield play("deadline", judge=[2], editor=[HANG], limits={"minutes": 0.05})
     yield play("accepted", review=True, person=review)
+    yield play("signalled", review=True, person=signal)
+    yield play("corrected", judge=[5, 2], person=correct)
     yield play("stopped", judge=[2], editor=[HANG], person=during_the_edit(redraft.stop))
     yield play("cancelled", judge=[2], editor=[HANG], person=during_the_edit(cancel))
     yield play("error", judge=[99])

@@ -78,7 +78,14 @@ def test_the_histories_cover_every_exit_and_every_kind_of_event():
     stored = "".join(path.read_text() for path in HISTORIES)
     assert all(
         kind in stored
-        for kind in ("UPDATE_ACCEPTED", "EXECUTION_CANCEL_REQUESTED", "CONTINUED_AS_NEW", '"Race"', '"Batch"')
+        for kind in (
+            "UPDATE_ACCEPTED",
+            "SIGNALED",
+            "EXECUTION_CANCEL_REQUESTED",
+            "CONTINUED_AS_NEW",
+            '"Race"',
+            '"Batch"',
+        )
     )
 
 

@@ -32,8 +32,9 @@ def tokens_read(completion: Completion) -> int:
 def is_too_few(prompt: Prompt, read: int) -> bool:
     """Whether no tokenizer would make so few tokens of the prompt."""
     text = prompt.text
-    densest = CHARS_PER_TOKEN if text.isascii() else _CJK_CHARS_PER_TOKEN
-    if not SMALLEST_TRUE_COUNT <= read < len(text) / densest * MARGIN:
+    plain = len(text.encode("ascii", "ignore"))
+    most = plain / CHARS_PER_TOKEN + (len(text) - plain) / _CJK_CHARS_PER_TOKEN
+    if not SMALLEST_TRUE_COUNT <= read < most * MARGIN:  # Most prompts stop here, and counting is slow.
         return False
     rest, cjk_chars = re.subn(_CJK, "", text)
     pieces = min(len(re.findall(_PIECE, rest)), len(rest) / CHARS_PER_TOKEN)

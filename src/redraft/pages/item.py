@@ -47,6 +47,7 @@ def item_facts(item: Item, queue: BatchQueue | None, waiting: int) -> dict[str, 
     row = queue.row_of(result.id) if queue else None
     notes, last = notes_on(result), result.rounds[-1] if result.rounds else None
     is_refused_edit = last is not None and bool(last.asked_for) and not last.kept and not item.is_busy
+    is_wrong_type = result.best is not None and any(check.is_wrong_type for check in result.best.checks)
     return {
         "id": result.id,
         "title": row_name(row.cells, row.line, queue.state.table.about.is_folder) if queue and row else title(job),
@@ -61,6 +62,7 @@ def item_facts(item: Item, queue: BatchQueue | None, waiting: int) -> dict[str, 
         "original": None if job.start is None or row else diff.readable(job.start),
         "sent": [diff.readable(each) for each in item.sent],
         "seen": NO_DRAFT if result.best_round is None else result.best_round,
+        "can_accept": result.draft is not None and result.exit != "accepted" and not is_wrong_type,
         "notes": notes,
         "fields": fields_of(result.draft, notes),
         "diffs": _diffs(item),

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from redraft.core.checks.built_in import RULES
 from redraft.core.checks.results import described
 from redraft.core.drafts import Draft
 from redraft.core.faults import Fault
 from redraft.core.places import enclosing_paths, path_of, placed
-from redraft.core.result import Result
+from redraft.core.result import CheckResult, Result
 from redraft.reports.diff import readable
 
 
@@ -42,11 +43,18 @@ def notes_on(result: Result[Any]) -> list[Note]:
         return []
     failed = [check for check in best.checks if not check.passed]
     faults = [*(fault for check in failed for fault in check.faults), *best.quoted]
-    whole = [f"The draft: {check.reason}" for check in failed if not check.faults] if failed else result.unmet
+    whole = [_as_sentence(check) for check in failed if not check.faults] if failed else result.unmet
     whole += [described(fault) for fault in faults if not fault.has_place]
     whole += [f"{more:,} more are not listed" for check in failed if (more := check.fault_count - len(check.faults))]
-    in_order = sorted((fault for fault in faults if fault.has_place), key=lambda fault: fault.span or (0, 0))
+    in_order = sorted(
+        (fault for fault in faults if fault.has_place), key=lambda fault: fault.span[1] if fault.span else 0
+    )
     return [*map(Note, whole), *(Note(fault.fix, number, fault) for number, fault in enumerate(in_order, 1))]
+
+
+def _as_sentence(check: CheckResult) -> str:
+    """A user's own reason is left as it is."""
+    return f"The draft {check.reason}." if check.name in (*RULES, "content") else check.reason
 
 
 def fields_of(draft: Draft, notes: Sequence[Note]) -> list[Field]:
