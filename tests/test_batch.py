@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import redraft
-from redraft.batches.starting import locked
+from redraft.client.locks import locked
 from redraft.testing import Reply
 from tests.batches import COMMAND, JOB, batch_id, output, product, products, stored, written
 from tests.helpers import ROOT, eventually, with_client
@@ -145,7 +145,6 @@ def test_deleting_by_age_removes_the_copies_of_drafts(own_home):
         (JOB, "product\na", ("--out", "gone/out.csv"), "cannot write"),
         (JOB, "product\na", ("--out", "out.pdf"), "should end in"),
         (JOB, "product\na", ("--budget-usd", "1"), "is unknown: set it in REDRAFT_PRICES"),
-        (JOB + "review = true", "product\na", (), "cannot wait for a person"),
         (JOB + "bars = 3", "product\na", (), "Did you mean 'bar'?"),
         ('task = "Sell."\nmusts = "short"', "product\na", (), "uses no column"),
     ],
@@ -158,9 +157,10 @@ def test_bad_input_is_refused_before_any_call(cli, endpoint, job_text, rows, arg
     assert Path("rows.csv").read_text() == rows
 
 
-def test_two_commands_do_not_work_on_one_batch():
-    with locked("busy"), pytest.raises(redraft.InputError, match="another command"):
-        redraft.batch("job.toml", [{"product": "a"}], id="busy")
+async def test_two_commands_do_not_work_on_one_batch():
+    async with locked("busy"):
+        with pytest.raises(redraft.InputError, match="another command"):
+            await redraft.aio.batch("job.toml", [{"product": "a"}], id="busy")
 
 
 def test_a_dry_run_shows_the_first_row_and_bounds_the_cost(cli, endpoint):

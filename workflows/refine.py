@@ -1,7 +1,7 @@
 """The loop: write, evaluate, and edit the best draft until an exit fires."""
 
 import asyncio
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -12,18 +12,19 @@ from temporalio.exceptions import ApplicationError
 from redraft.core import loop, versions
 from redraft.core.attempt import Attempt
 from redraft.core.drafts import size
-from redraft.core.errors import InputError, RedraftError
+from redraft.core.errors import RedraftError
 from redraft.core.job import Job
-from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE, SIGNAL_MEMO
+from redraft.core.names import EXIT_ATTRIBUTE, MEMO, SCORE_ATTRIBUTE
 from redraft.core.result import Exit, Result
 from redraft.core.state import State
-from redraft.core.steering import DECISIONS, Accept, Decision, Steering, Stop
+from redraft.core.steering import Decision
 from redraft.core.steps import Outcome, Step
 from redraft.core.template import JobTemplate
 from redraft.core.usage import Usage
 from redraft.history.payloads import pack
 from redraft.workflows import display
 from redraft.workflows.calls import StepFailedError, call_activity
+from redraft.workflows.decisions import TakesDecisions
 from redraft.workflows.guards import is_cancelled_before, refusing, validated
 from redraft.workflows.window import side_by_side
 
@@ -37,7 +38,7 @@ _EXIT = SearchAttributeKey.for_keyword(EXIT_ATTRIBUTE)
 
 # Every decision is a pure function, and replay tests guard this file, so a sandbox would only cost time.
 @workflow.defn(name="Refine", sandboxed=False)
-class Refine:
+class Refine(TakesDecisions):
     """Takes a job as plain JSON.
 
     redraft's own starters add the first fields of its state. A run that carries on takes its whole state instead.
@@ -176,65 +177,9 @@ class Refine:
         return result
 
     def _decide(self, decision: Decision) -> None:
-        decision.apply(self.state)
+        super()._decide(decision)
         if self.state.rules >= versions.FILLS_VARIABLES and loop.awaits_review(self.state):
             self._publish(None)
-
-    def _validate(self, kind: type[Decision], given: Any) -> None:
-        with refusing("Refused"):
-            kind.parse(given).check(self.state)
-
-    def _take_signal(self, name: str, arguments: Sequence[Any]) -> None:
-        """Unlike an update, a signal is stored even with no worker. It has no reply, so its fate goes in the memo."""
-        if not workflow.patched("signals"):  # An earlier release passed over it.
-            return
-        try:
-            decision = DECISIONS[name].parse(next(iter(arguments), None))
-            decision.check(self.state)
-        except InputError as error:
-            workflow.upsert_memo({SIGNAL_MEMO: {"signal": name, "refused": str(error)}})
-        else:
-            workflow.upsert_memo({SIGNAL_MEMO: {"signal": name, "refused": None}})
-            self._decide(decision)
-
-    @workflow.update
-    def steer(self, changes: Any) -> None:
-        """Feedback for the editor, a replacement draft, a new bar or a new cap."""
-        self._decide(Steering.load(changes))
-
-    @steer.validator
-    def _can_steer(self, changes: Any) -> None:
-        self._validate(Steering, changes)
-
-    @workflow.update
-    def accept(self, seen: Any = None) -> None:
-        """End the run with its best draft as good enough."""
-        self._decide(Accept.load(seen))
-
-    @accept.validator
-    def _can_accept(self, seen: Any = None) -> None:
-        self._validate(Accept, seen)
-
-    @workflow.update
-    def stop(self, seen: Any = None) -> None:
-        """End the run, keeping its best draft."""
-        self._decide(Stop.load(seen))
-
-    @stop.validator
-    def _can_stop(self, seen: Any = None) -> None:
-        self._validate(Stop, seen)
-
-    @workflow.signal(name="steer", description='Feedback for the editor, as "text". Or {"draft": "..."}.')
-    def steer_by_signal(self, *arguments: Any) -> None:
-        self._take_signal("steer", arguments)
-
-    @workflow.signal(name="accept", description='Accept the best draft. {"round": N} names the one that you saw.')
-    def accept_by_signal(self, *arguments: Any) -> None:
-        self._take_signal("accept", arguments)
-
-    @workflow.signal(name="stop", description="End the run, keeping its best draft.")
-    def stop_by_signal(self, *arguments: Any) -> None:
-        self._take_signal("stop", arguments)
 
 
 def _begin(job: Any) -> State:

@@ -7,6 +7,7 @@ from typing import Any, Generic, Unpack
 from typing_extensions import TypeVar
 
 from redraft.core.result import Result, Round
+from redraft.core.steering import Changes
 from redraft.inputs.recipe import JobFields, JobSource
 from redraft.stored.attached import Attached
 from redraft.system.threads import awaitable, blocking
@@ -14,15 +15,17 @@ from redraft.system.threads import awaitable, blocking
 T = TypeVar("T", default=Any)
 
 
-class Run(Generic[T]):
-    """What `redraft.start` and `redraft.open` return."""
-
+class _Handle:
     def __init__(self, run: Attached) -> None:
         self.id = run.id
         self._run = run
 
     def __repr__(self) -> str:
-        return f"Run({self.id!r})"
+        return f"{type(self).__name__}({self.id!r})"
+
+
+class Run(_Handle, Generic[T]):
+    """What `redraft.start` and `redraft.open` return."""
 
     def show(self) -> Result[T]:
         """The run as it stands. Its exit is None while it is unfinished."""
@@ -37,17 +40,9 @@ class Run(Generic[T]):
         with closing(blocking(self._run.watch)()) as rounds:
             yield from iter(blocking(rounds.next), None)
 
-    def steer(
-        self,
-        feedback: str | None = None,
-        *,
-        draft: Any = None,
-        bar: float | None = None,
-        max_rounds: int | None = None,
-        round: int | None = None,
-    ) -> None:
+    def steer(self, feedback: str | None = None, **changes: Unpack[Changes]) -> None:
         """Give the editor feedback, put in a draft of your own, or change the bar or the cap."""
-        blocking(self._run.steer)(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
+        blocking(self._run.steer)(feedback=feedback, **changes)
 
     def accept(self, *, round: int | None = None) -> Result[T]:
         """End the run as `accepted`, with its best draft. With `round`, only if the best is still that round's."""
@@ -58,15 +53,8 @@ class Run(Generic[T]):
         return blocking(self._run.stop)()
 
 
-class AsyncRun(Generic[T]):
+class AsyncRun(_Handle, Generic[T]):
     """What `redraft.aio.start` and `redraft.aio.open` return: a `Run` for `await`."""
-
-    def __init__(self, run: Attached) -> None:
-        self.id = run.id
-        self._run = run
-
-    def __repr__(self) -> str:
-        return f"AsyncRun({self.id!r})"
 
     async def show(self) -> Result[T]:
         return await awaitable(self._run.show)()
@@ -79,16 +67,8 @@ class AsyncRun(Generic[T]):
             while round := await awaitable(rounds.next)():
                 yield round
 
-    async def steer(
-        self,
-        feedback: str | None = None,
-        *,
-        draft: Any = None,
-        bar: float | None = None,
-        max_rounds: int | None = None,
-        round: int | None = None,
-    ) -> None:
-        await awaitable(self._run.steer)(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
+    async def steer(self, feedback: str | None = None, **changes: Unpack[Changes]) -> None:
+        await awaitable(self._run.steer)(feedback=feedback, **changes)
 
     async def accept(self, *, round: int | None = None) -> Result[T]:
         return await awaitable(self._run.accept)(round)

@@ -1,7 +1,7 @@
 """What a person may do to a run."""
 
 from abc import ABC, abstractmethod
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
@@ -16,6 +16,16 @@ MAX_NOTES = 5
 """Only the latest feedback is repeated to the editor, so that prompts do not grow with the rounds."""
 NO_DRAFT = -1
 """The round that a person saw in a run that had no draft."""
+
+
+class Changes(TypedDict, total=False):
+    """What `steer` takes besides feedback."""
+
+    draft: Any
+    bar: float | None
+    max_rounds: int | None
+    round: int | None
+    """Refuse unless the best draft is still this round's."""
 
 
 class Decision(Input, ABC):

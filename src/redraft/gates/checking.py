@@ -30,7 +30,7 @@ from redraft.inputs.files import find_files
 from redraft.inputs.recipe import JobFields, JobSource, Recipe
 from redraft.runs.refining import default_model, prepare
 from redraft.system.files import read_text, reason
-from redraft.system.written import check_replaceable, is_sealed, sealed, write_file
+from redraft.system.written import check_replaceable, is_sealed, write_sealed
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -78,10 +78,7 @@ async def check(
         result.id, result.usage = setup.id, state.spent_now
     result.files = [_checked(row, state) for row in rows]
     if junit:
-        try:
-            write_file(Path(junit), sealed(as_junit(result)), force, is_sealed)
-        except OSError as error:
-            raise InputError(f"cannot write {junit}: {reason(error)}") from None
+        write_sealed(Path(junit), as_junit(result), force)
     return result
 
 

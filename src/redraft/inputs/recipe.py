@@ -285,5 +285,13 @@ def split_code(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, A
     return code, rest
 
 
+def only_code(keywords: Mapping[str, Any], call: str) -> dict[str, Any]:
+    """The keywords of a call that takes stored work's functions and types again, and changes nothing."""
+    code, rest = split_code(keywords)
+    if rest:
+        raise InputError(f"`{call}` takes only functions and types that were passed as objects, and not `{min(rest)}`")
+    return code
+
+
 def _as_data(value: Any) -> Any:
     return value.model_dump(exclude_unset=True) if isinstance(value, BaseModel) else value

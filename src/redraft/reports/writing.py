@@ -9,8 +9,7 @@ from pathlib import Path
 from redraft.core.errors import InputError
 from redraft.runs.handle import RunHandle
 from redraft.stored.opening import open_handle
-from redraft.system.files import reason
-from redraft.system.written import check_replaceable, is_sealed, sealed, write_file
+from redraft.system.written import check_replaceable, is_sealed, write_sealed
 
 
 async def report(id: str, out: str | os.PathLike[str], *, force: bool = False) -> Path:
@@ -33,11 +32,7 @@ def page_path(out: str | os.PathLike[str], force: bool) -> Path:
 
 
 async def write_page(path: Path, render: Callable[[], str], force: bool) -> None:
-    page = await asyncio.to_thread(render)
-    try:
-        write_file(path, sealed(page), force, is_sealed)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {reason(error)}") from None
+    write_sealed(path, await asyncio.to_thread(render), force)
 
 
 async def _renderer(id: str) -> Callable[[], str]:

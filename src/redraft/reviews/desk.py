@@ -12,7 +12,7 @@ from redraft.core.job import Job
 from redraft.core.names import MEMO, batch_of
 from redraft.core.result import Result
 from redraft.core.steering import Decision
-from redraft.reviews.queue import BatchQueues
+from redraft.reviews.queue import BatchQueues, going_round
 from redraft.runs.handle import RunHandle
 from redraft.runs.steering import REVIEW_PREFIX, act_on_requests, decide
 from redraft.stored.listing import RunInfo, list_runs
@@ -70,9 +70,7 @@ class Desk:
         """The next item in the same queue."""
         if batch := batch_of(id):
             return (await self.batches.recent(batch)).after(id, backwards=backwards)
-        ids = [run.id for run in await self.waiting()][:: -1 if backwards else 1]
-        at = ids.index(id) if id in ids else -1
-        return next((other for other in ids[at + 1 :] + ids[: at + 1] if other != id), None)
+        return next(iter(going_round([run.id for run in await self.waiting()], id, backwards)), None)
 
     async def carry_on(self) -> None:
         """Take up the decisions that an earlier server was acting on. Other unfinished work is not ours to pay for."""

@@ -48,12 +48,9 @@ class BatchQueue:
         return next((row for row in self.state.table.rows if row.run == id), None)
 
     def after(self, id: str, *, backwards: bool = False) -> str | None:
-        """The next other row that needs a person, going round at the end."""
-        rows = self.state.table.rows[:: -1 if backwards else 1]
-        at = next((index for index, row in enumerate(rows) if row.run == id), -1)
-        return next(
-            (row.run for row in rows[at + 1 :] + rows[: at + 1] if row.run != id and self.needs_person(row)), None
-        )
+        """The next other row that needs a person."""
+        rows = {row.run: row for row in self.state.table.rows}
+        return next((other for other in going_round(list(rows), id, backwards) if self.needs_person(rows[other])), None)
 
 
 class BatchQueues:
@@ -99,6 +96,15 @@ class BatchQueues:
             state.runs |= {id: run for id, run in old.state.runs.items() if run is not known.get(id)}
         queue = self._queues[id] = BatchQueue(stored, state, time.monotonic())
         return queue
+
+
+def going_round(ids: list[str], id: str, backwards: bool) -> list[str]:
+    """The others, beginning with the one after `id`."""
+    ids = ids[::-1] if backwards else ids
+    if id not in ids:
+        return ids
+    at = ids.index(id)
+    return ids[at + 1 :] + ids[:at]
 
 
 def _version(execution: WorkflowExecutionDescription | None) -> tuple[object, ...]:

@@ -23,7 +23,7 @@ from redraft.core.names import batch_of
 from redraft.core.schema import Record
 from redraft.core.steering import Accept, Steering
 from redraft.core.words import count
-from redraft.inputs.recipe import JobFields, split_code
+from redraft.inputs.recipe import JobFields, only_code
 from redraft.inputs.rows import Table, read_rows
 from redraft.inputs.rows.layout import Layout
 from redraft.inputs.rows.table import cell_text, fold
@@ -72,9 +72,7 @@ async def review(
         output: The batch's type, if it was passed as an object. So too its functions, as for `resume`.
     """
     path = Path(file)
-    objects, others = split_code({"output": output, **code})
-    if others:
-        raise InputError(f"`review` takes only the batch's functions and its type, and not `{min(others)}`")
+    objects = only_code({"output": output, **code}, "review")
     table = await asyncio.to_thread(read_rows, path, ["run_id", "redraft_run_id", "draft", "exit"])
     handle = await open_as(BatchHandle, _batch_id(table))
     session, stored = handle.session, await handle.stored()

@@ -28,7 +28,7 @@ LAST_POLL_SECONDS = 2
 
 async def steering_for(session: Session, run: WorkflowExecutionDescription, **fields: Any) -> Steering:
     """From a command's or a program's words. A draft for a finished run is a correction, and is held."""
-    draft = fields.pop("draft")
+    draft = fields.pop("draft", None)
     if (
         isinstance(draft, str)
         and (job := (await RunHistory.read(session.client, run.id)).job)

@@ -14,7 +14,7 @@ from redraft.client.watching import delay_of, explaining_delays
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.result import Result, Round
-from redraft.inputs.recipe import JobSource, Recipe, split_code
+from redraft.inputs.recipe import JobSource, Recipe, only_code
 from redraft.runs.handle import RunHandle
 from redraft.runs.refining import OnRound, default_model, place_run, typed, watch, work_in_background
 from redraft.runs.steering import act_on_requests
@@ -50,9 +50,7 @@ class Attached:
 
     @classmethod
     async def open(cls, id: str, keywords: dict[str, Any]) -> "Attached":
-        objects, others = split_code(keywords)
-        if others:
-            raise InputError(f"`open` takes only the run's functions and its type, and not `{min(others)}`")
+        objects = only_code(keywords, "open")
         job = (await (await open_as(RunHandle, id)).history()).state().job
         with suppress(InputError):  # Only working on it needs the code.
             return cls(id, job, recover_code(id, job, **objects))

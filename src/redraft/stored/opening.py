@@ -15,6 +15,7 @@ from redraft.core.errors import InputError, RunNotFoundError
 from redraft.core.names import is_calibration
 from redraft.core.race.result import RaceResult
 from redraft.core.result import Result
+from redraft.core.steering import Changes
 from redraft.inputs.recipe import JobFields
 from redraft.races.handle import RaceHandle
 from redraft.runs.handle import RunHandle
@@ -95,18 +96,9 @@ async def accept(id: str, *, round: int | None = None) -> Result[Any]:
     return await (await open_as(RunHandle, id)).accept(round)
 
 
-async def steer(
-    id: str,
-    feedback: str | None = None,
-    *,
-    draft: Any = None,
-    bar: float | None = None,
-    max_rounds: int | None = None,
-    round: int | None = None,
-) -> None:
+async def steer(id: str, feedback: str | None = None, **changes: Unpack[Changes]) -> None:
     """Give the editor feedback, put in a draft of your own, or change the bar or the cap. A finished run reopens."""
-    run = await open_as(RunHandle, id)
-    await run.steer(feedback=feedback, draft=draft, bar=bar, max_rounds=max_rounds, round=round)
+    await (await open_as(RunHandle, id)).steer(feedback=feedback, **changes)
 
 
 async def load_batch(id: str) -> BatchResult | None:

@@ -60,6 +60,13 @@ def sealed(page: str) -> list[str]:
     return [page, _SEAL.format(hashlib.sha256(encoded(page)).hexdigest())]
 
 
+def write_sealed(path: Path, page: str, force: bool) -> None:
+    try:
+        write_file(path, sealed(page), force, is_sealed)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {reason(error)}") from None
+
+
 def is_sealed(path: Path) -> bool:
     page = path.read_bytes().rpartition(_SEAL.partition("{}")[0].encode())[0]
     return holds(path, sealed(page.decode(errors="replace")))
