@@ -24,6 +24,8 @@ from redraft.system.sandbox.request import Ending, Request
 # `sandbox.running` is imported where it is used, because most jobs have no command.
 
 IS_WINDOWS = sys.platform == "win32"
+MAX_SCRIPT_BYTES = 1024 * 1024
+"""A larger file is data or a binary, and too slow to read for every command."""
 _PASSED_ON = ("LANG", "LC_ALL", "SYSTEMROOT", "PATHEXT")
 _OPERATORS = ("|", "||", "&&", ";", ">", ">>", "<", "2>&1")
 
@@ -77,6 +79,14 @@ def needed_files(line: str, command: Command) -> list[str]:
     if command.is_in_project:
         return projects.code_of(_project(line, command), command.draft_file, named)
     return [name for name in named if not Path(name).is_absolute()]
+
+
+def files_in_place(line: str, command: Command) -> list[Path]:
+    """The files that the command names by their full path, and its program if that is the user's own."""
+    program, *_ = split_words(line)
+    own = [command.folder / program] if Path(program).name != program else []
+    paths = (path for path in (*map(Path, _named_files(line, command)), *own) if path.is_absolute())
+    return [path for path in paths if path.is_file() and path.stat().st_size <= MAX_SCRIPT_BYTES]
 
 
 def validate_command(line: str, command: Command) -> None:

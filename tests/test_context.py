@@ -143,3 +143,11 @@ def test_it_has_a_cache_breakpoint_of_its_own():
     parts = build_request(Route("gpt-6", "gpt-6", Endpoint()), prompt, set()).body["messages"][-1]["content"]
     marked = [(part["text"].strip(), "prompt_cache_breakpoint" in part) for part in parts]
     assert marked == [("glossary", True), ("task", True), ("draft", False)]
+
+
+def test_a_batchs_own_output_is_no_part_of_it(batch_job, glossary, cli, endpoint):
+    Path("job.toml").write_text(JOB + 'context = "terms"')
+    products("mug")
+    for _ in range(2):
+        cli("batch", "job.toml", "rows.csv", "--out", "terms/out.csv")
+    assert len(endpoint.calls("writer")) == 1

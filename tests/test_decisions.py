@@ -140,7 +140,7 @@ def test_a_draft_that_a_browser_sends_back_untouched_is_the_same(text, line_end)
 
 
 def test_typed_fields_keep_their_kinds():
-    job = Job(task="t", output={"properties": {"sku": {"type": "string"}, "count": {"type": "integer"}}})
+    job = Job(task="t", output={"properties": {"sku": {"type": "string"}, "count": {"anyOf": [{"type": "integer"}]}}})
     record = {"sku": 7, "count": "many", "name": "a", "price": 1.5, "sold": False, "tags": [], "extra": 1}
     typed = {"sku": "7", "count": "3", "name": "12", "price": "2", "sold": "TRUE", "tags": '["x"]', "extra": ""}
     assert with_fields(job, record, typed) == {
@@ -151,3 +151,29 @@ def test_typed_fields_keep_their_kinds():
         "sold": True,
         "tags": ["x"],
     }
+
+
+def test_feedback_that_failed_does_not_rewrite_a_later_correction(endpoint):
+    id = redraft.refine(SHORT).id
+    endpoint.editor = [Reply(status=401)]
+    redraft.steer(id, "Shorter.")
+    assert redraft.resume(id).exit == "error"
+    redraft.steer(id, draft="My own words.")
+    result = redraft.resume(id)
+    assert (result.draft, result.rounds[1].asked_for, len(endpoint.calls("editor"))) == ("My own words.", "", 1)
+    assert result.refused == ["steer Shorter.: another decision came first"]
+
+
+def test_feedback_on_a_finished_run_pays_for_one_round_and_not_for_those_that_were_left(endpoint):
+    id = redraft.refine(SHORT, max_rounds=9, limits={"tokens": 10**6, "patience": 1}, fresh_after=0).id
+    before = len(endpoint.requests)
+    redraft.steer(id, "Shorter.")
+    assert (redraft.resume(id).exit, len(endpoint.requests)) == ("max_rounds", before + 1)
+
+
+def test_accepting_before_feedback_has_had_its_round_says_so(endpoint):
+    id = redraft.refine(JOB).id
+    redraft.steer(id, "Shorter.")
+    assert "Shorter." in redraft.show(id).delay
+    result = redraft.accept(id)
+    assert (result.exit, result.refused) == ("accepted", ["steer Shorter.: the run was accepted first"])

@@ -29,7 +29,7 @@ def test_each_fault_has_its_line_and_no_file_is_edited(docs, cli, endpoint):
     assert done.stdout.splitlines() == [
         'docs/banned.md:3: Say it without "simply" [forbids]',
         'docs/banned.md:3: Say it without "simply" [forbids]',
-        "docs/rude.md:1: is polite: As scripted. [judge]",
+        "docs/rude.md:1: unmet: is polite: As scripted. [judge]",
         'docs/rude.md:2: "Do it now": Say <please>.\ufffd [judge]',
     ]
     assert (done.exit_code, "1 of 3 files passed. Spent now: 2 calls" in done.stderr) == (3, True)
@@ -115,3 +115,12 @@ def test_a_missing_file_is_refused_before_any_call(docs, cli, endpoint, name, sa
 def test_commands_at_once_wait_their_turn(docs, spawn):
     both = [spawn("check", "job.toml", name) for name in ("docs/good.md", "docs/rude.md")]
     assert [process.wait(90) for process in both] == [0, 3]
+
+
+@pytest.mark.parametrize("command", ["sh {}/lint.sh", "./lint.sh"])
+def test_an_edit_to_a_commands_script_is_another_standard(docs, cli, tmp_path, command):
+    Path("job.toml").write_text(f'[checks]\ncommand = "{command.format(tmp_path)}"')
+    for status, expected in ((0, 0), (1, 3)):
+        Path("lint.sh").write_text(f"#!/bin/sh\nexit {status}")
+        Path("lint.sh").chmod(0o755)
+        assert cli("check", "job.toml", "docs/good.md").exit_code == expected

@@ -50,8 +50,9 @@ async def test_the_same_for_await_with_a_typed_draft(endpoint):
     assert (await (await redraft.aio.open(run.id)).result()).draft == {"city": "Porto"}
 
 
-def test_a_missing_run_has_its_own_error_and_a_prefix_is_no_id(endpoint):
+def test_a_missing_run_has_its_own_error_and_a_prefix_is_no_id(endpoint, cli):
     redraft.start(JOB, id="order-12").result()
+    eventually(lambda: "If you mean 'order-12'" in cli("accept", "order-1").stderr)
     for call in (redraft.open, redraft.show):
         with pytest.raises(redraft.RunNotFoundError, match="order-1"):
             call("order-1")

@@ -139,7 +139,7 @@ def test_the_loops_gain_is_measured_from_a_persons_draft():
     result = Result(id="run", rounds=rounds, best_round=2, score=7, bar=8, refused=["accept 0: it has changed"])
     page = words_of(run_page(JOB, result))
     assert "Yes. Editing took the score from 6 to 7 in 1 round." in page
-    assert "A signal was refused: accept 0: it has changed" in page
+    assert "Not acted on: accept 0: it has changed" in page
 
 
 def test_a_fresh_draft_is_not_called_editing():

@@ -6,13 +6,19 @@ from pathlib import Path
 
 import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import redraft
 from redraft.inputs.rows import read_rows
+from redraft.inputs.rows.formulas import as_cell, from_cell
+from redraft.reviews.cells import ReturnedRow
+from redraft.reviews.saving import is_same
 from redraft.testing import Reply
 from tests.batches import COMMAND, batch_id, output, product, products
 
 JOB = 'task = "Sell <{{ product }}>."\nmax_rounds = 0\nfresh_after = 0\n[checks]\nmax_words = 3\n'
+TEXT_JOB = redraft.Job(task="t", musts="m")
 
 
 def edit(name="out.csv", drop=(), **changes):
@@ -153,7 +159,7 @@ def test_a_records_columns_are_corrected_in_a_workbook(batch_job, cli, endpoint)
     endpoint.writer = lambda request: {"sku": "007", "price": 0.0, "sold": True}
     cli("batch", "job.toml", "rows.csv", "--out", "out.xlsx")
     book = openpyxl.load_workbook("out.xlsx")
-    book.active["C2"] = 4.5
+    book.active["B2"] = 4.5
     book.save("out.xlsx")
     assert "1 corrected" in cli("review", "out.xlsx").stderr
     rows = read_rows(Path("out.xlsx")).rows
@@ -187,3 +193,95 @@ def test_a_review_that_was_killed_carries_on(failed, cli, spawn, endpoint):
     assert "Not taken" not in cli("review", "out.csv").stderr
     assert [standing()[name][0] for name in ("mug", "pen")] == ["Buy mugs.", "Buy pens."]
     assert len(endpoint.calls("editor")) == 2
+
+
+def test_a_correction_that_the_judge_never_scored_outlives_a_change_of_judge(failed, cli, endpoint):
+    Path("job.toml").write_text('musts = "sells"\n' + JOB)
+    cli(*COMMAND)
+    edit(mug={"draft": "Buy mugs."})
+    endpoint.judge = [Reply(status=401), True]
+    cli("review", "out.csv")
+    cli(*COMMAND, "--judge", "another")
+    assert standing()["mug"] == ("Buy mugs.", "cleared_bar", "person")
+
+
+def test_an_accepted_row_is_later_corrected_against_the_new_checks(reviewed, cli):
+    Path("job.toml").write_text(JOB + 'excludes = "cheap"')
+    cli(*COMMAND)
+    edit(lamp={"draft": "Cheap lamp."})
+    assert 'does not pass: out.csv, line 5: excludes: must not contain "cheap"' in cli("review", "out.csv").stderr
+
+
+def test_a_trial_does_not_let_an_acceptance_outlive_its_task(reviewed, cli):
+    Path("job.toml").write_text(JOB.replace("Sell", "In French: Sell"))
+    cli(*COMMAND, "--limit", 1)
+    cli(*COMMAND)
+    assert (standing()["lamp"][1], standing()["hat"]) == ("max_rounds", REVIEWED["hat"])
+
+
+def test_an_old_file_is_taken_once_and_other_feedback_is_not_taken_for_a_repeat(failed, cli, endpoint):
+    shutil.copy("out.csv", "first.csv")
+    cli(*COMMAND, "--fresh")
+    endpoint.editor = lambda request: request.draft
+    for feedback, edits in [("Do not make it shorter", 1), ("Do not make it shorter", 1), ("make it shorter", 2)]:
+        shutil.copy("first.csv", "old.csv")
+        edit("old.csv", mug={"draft": "Buy my fine mugs.", "feedback": feedback})
+        cli("review", "old.csv", "--out", "out.csv")
+        assert len(endpoint.calls("editor")) == edits
+
+
+def test_a_dry_run_lists_each_change_and_names_what_is_not_taken(failed, cli):
+    edit(mug={"draft": "Buy mugs.", "product": "teapot"}, pen={"accept": "x"})
+    done = cli("review", "out.csv", "--dry-run")
+    assert done.stdout == 'out.csv, line 4: accept\nout.csv, line 6: "=Buy this fine mug." becomes "Buy mugs."\n'
+    assert "typed under 'product' is not taken" in done.stderr
+
+
+def returned(cell, is_from_workbook=False):
+    return ReturnedRow("here", "id", 1, cell, {}, "", "", {}, is_from_workbook)
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ("2134", "02134"),
+        ("447700900123", "+447700900123"),
+        ("1.1", "1.10"),
+        ("00123", "0123"),
+        ("4111111111111111", "4111111111111112"),
+        ("2026-05-01", "5/2/2026"),
+        ("Is it?", "Is it??"),
+    ],
+)
+def test_a_small_change_is_a_correction(written, typed):
+    assert returned(typed).correction(TEXT_JOB, written) == typed
+
+
+@pytest.mark.parametrize(
+    ("written", "saved"),
+    [
+        ("007", "7"),
+        ("+44", "44"),
+        ("1.50", "1,5"),
+        ("447700900123", "4.47701E+11"),
+        ("4111111111111119", "4111111111111110"),
+        ("2026-05-01", "5/1/2026"),
+        ("true", "WAHR"),
+    ],
+)
+def test_what_a_spreadsheet_makes_of_a_cell_is_a_correction_only_in_a_workbooks_text(written, saved):
+    row = returned(saved)
+    assert (row.correction(TEXT_JOB, written), len(row.doubts)) == (None, 1)
+    assert returned(saved, is_from_workbook=True).correction(TEXT_JOB, written) == saved
+
+
+def test_characters_that_a_legacy_encoding_lost_are_no_correction():
+    with pytest.raises(redraft.InputError, match="UTF-8"):
+        returned("?\u00f3d? caf\u00e9").correction(TEXT_JOB, "\u0141\u00f3d\u017a caf\u00e9")
+
+
+@given(
+    st.recursive(st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text(), st.lists)
+)
+def test_a_cell_that_nobody_touched_holds_its_value(value):
+    assert is_same(from_cell(as_cell(value)), value)

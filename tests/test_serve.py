@@ -266,7 +266,7 @@ def test_progress_is_live(batch_job, reviewer, spawn, endpoint):
     command = spawn(*COMMAND)
     id = batch_id(next(line for line in command.stderr if line.startswith("Batch")))
     page = reviewer(f"work/{id}")
-    expect(page.locator("#standing")).to_contain_text("1 of 2 rows done")
+    expect(page.locator("#progress")).to_contain_text("1 of 2 rows done")
     endpoint.release()
     expect(page.locator(".status")).to_contain_text("2 cleared_bar")
 
@@ -274,7 +274,7 @@ def test_progress_is_live(batch_job, reviewer, spawn, endpoint):
 def test_a_race_has_its_page_and_what_is_missing_says_so(reviewer, endpoint):
     endpoint.writer = ()
     race = redraft.race(task="Name a city.", models=["a", "b"], reference="r", judge="j", runs=1)
-    expect(reviewer(f"work/{race.id}").locator("#standing")).to_have_text("2 of 2 runs done")
+    expect(reviewer(f"work/{race.id}").locator("#progress")).to_have_text("2 of 2 runs done")
     expect(reviewer("review/none").locator(".notice.bad")).to_contain_text("There is no run 'none'")
 
 
@@ -309,3 +309,13 @@ def test_it_lets_no_one_else_in(failed, server, browser, home):
         }"""
         assert page.evaluate(attempts, [item, '{"action": "accept", "round": 0}']) == "refused"
     assert redraft.show(output()[0]["run_id"]).exit == "max_rounds"
+
+
+def test_a_stale_page_does_not_undo_an_acceptance_and_a_deleted_row_is_gone(failed, server):
+    web = httpx2.Client(base_url=server.address, trust_env=False, timeout=60)
+    assert web.post(row(0), json={"action": "accept", "round": 0}).status_code == 200
+    for stale in ({"action": "retry"}, {"action": "feedback", "text": "More."}):
+        assert "has accepted" in web.post(row(0), json=stale | {"round": 0, "exit": "max_rounds"}).json()["error"]
+    assert "cheap hat" in web.get(f"download/{failed}?as=csv").text
+    redraft.delete(output()[3]["run_id"])
+    assert "cheap hat" not in web.get(f"download/{failed}?as=csv").text

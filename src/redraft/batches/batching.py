@@ -139,6 +139,7 @@ async def _read(
     id: str | None,
     task_queue: str | None,
 ) -> tuple[BatchInput, BatchSetup]:
+    recipe.outputs = [out] if out else []
     # In threads, because a large file would hold up the heartbeats of other runs.
     source = await asyncio.to_thread(BatchInput, recipe, rows, variables or {}, task_queue)
     first_rows = await asyncio.to_thread(source.first_rows, options.limit)

@@ -5,13 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from redraft.batches.setup import BatchSetup
-from redraft.batches.stored import StoredBatch
+from redraft.batches.stored import StoredBatch, for_each
 from redraft.client.session import Session
-from redraft.core.batch.rows import Correction
+from redraft.core.batch.rows import Correction, RowRun
 from redraft.core.batch.table import TableRow
 from redraft.core.drafts import digest
 from redraft.core.names import row_prefix
+from redraft.core.result import Action
+from redraft.core.state import Terms
 from redraft.core.words import count
+from redraft.history.run import RunHistory
 
 log = logging.getLogger("redraft")
 
@@ -23,25 +26,44 @@ async def keep_peoples_work(session: Session, setup: BatchSetup, previous: Store
     pairs = [(row, old) for row, old in _pairs(setup, previous) if row.run != old.run or old.correction]
     if not pairs:
         return
-    state, kept = await previous.state(session), 0
-    has_same_task = all(setup.job.fields.get(key) == previous.setup.job.fields.get(key) for key in ("task", "start"))
+    state, kept = await previous.state(session), []
     may_be_unstarted = not previous.history.is_complete or previous.setup.options.limit is not None
-    for row, old in pairs:
-        result = state.result_of(old)
-        correction = Correction(draft=result.draft) if result.by_person else None
-        if not result.rounds and may_be_unstarted:
-            correction = old.correction
+
+    async def keep(pair: tuple[TableRow, TableRow]) -> None:
+        row, old = pair
+        run = state.runs.get(old.run)
         if row.run == old.run:
-            row.correction = None if result.rounds else correction
-        elif result.exit == "accepted" and has_same_task:
-            row.run, row.seed = old.run, None
-            kept += 1
-        elif correction:
+            row.correction = old.correction if may_be_unstarted and not run else None
+            return
+        correction = await _work_in(session, run) if run else old.correction if may_be_unstarted else None
+        if correction and row.task_digest != old.task_digest:
+            correction = _for_another_task(correction)
+        if correction:
             row.run = f"{row_prefix(setup.id)}{row.key}-{digest([old.run, correction.draft])[:6]}"
             row.seed, row.correction = None, correction
-            kept += 1
+            kept.append(row)
+
+    await for_each(pairs, keep)
     if kept:
-        log.info("Keeping %s that a person corrected or accepted.", count(kept, "draft"))
+        log.info("Keeping %s that a person corrected or accepted.", count(len(kept), "draft"))
+
+
+async def _work_in(session: Session, run: RowRun) -> Correction | None:
+    result = run.result
+    if result.exit in (None, "error") and await session.find(result.id):
+        history = await RunHistory.read(session.client, result.id)
+        if history.job and (unscored := history.state().unscored_correction):
+            return Correction(draft=unscored[0], terms=unscored[1])
+    is_accepted = result.exit == "accepted"
+    if result.best is None or not (result.by_person or is_accepted):
+        return None
+    action: Action = "given" if result.by_person else "write"
+    return Correction(draft=result.draft, terms=Terms(held=True, accepts=is_accepted, action=action))
+
+
+def _for_another_task(correction: Correction) -> Correction | None:
+    """A person's own words are still worth checking. Their acceptance was of something else."""
+    return Correction(draft=correction.draft, terms=Terms(held=True)) if correction.terms.action == "given" else None
 
 
 def _pairs(setup: BatchSetup, previous: StoredBatch) -> Iterator[tuple[TableRow, TableRow]]:

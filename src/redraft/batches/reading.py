@@ -88,7 +88,8 @@ class BatchInput:
         row.cells = self.table.rows[index]
         try:
             row.variables = self._variables(index)
-            row.key = self._key(self.template.job(row.variables))
+            job = self.template.job(row.variables)
+            row.key, row.task_digest = self._key(job), digest([job.task, job.start])[:8]
         except InputError as error:
             row.variables = {}
             row.problem = f"{self.table.place(index)}: {error}"

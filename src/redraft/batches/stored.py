@@ -1,6 +1,7 @@
 """Reading a stored batch, from any machine on the cluster. This needs no worker."""
 
 import asyncio
+import math
 from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -96,7 +97,7 @@ async def read_state(
     """`known` has runs from an earlier reading, which need not be loaded again."""
     ids, starts = setup.table.runs, await row_starts(session, setup.id)
     started = {row.run for row in setup.rows_to_run} if history.is_complete else history.started
-    runs = {id: run for id, run in (known or {}).items() if run.ended and starts.get(id, 0) <= run.ended}
+    runs = {id: run for id, run in (known or {}).items() if starts.get(id, math.inf) <= (run.ended or 0)}
     unknown = [id for id in ids if id not in runs]
     runs |= await read_runs(session, unknown, starts, started=started, trusted=set(unknown))
     return BatchState(setup.table, runs, history.halted)

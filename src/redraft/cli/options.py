@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
+from redraft.cli.group import say
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 FILE = click.Path(dir_okay=False, allow_dash=True, path_type=Path)
@@ -23,7 +25,13 @@ def _pairs(option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
 
 def _read_variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> None:
     files = _pairs(option, pairs)
-    context.meta["variables"] = {name: read_draft(Path(path)) for name, path in files.items()}
+    context.meta["variables"] = {name: _as_value(read_draft(Path(path)) or "") for name, path in files.items()}
+
+
+def _as_value(text: str) -> str:
+    """One line is a value, and its line end no part of that."""
+    line = text.removesuffix("\n").removesuffix("\r")
+    return text if "\n" in line else line
 
 
 def _variables(context: click.Context, option: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -40,7 +48,10 @@ def _whole_ids(context: click.Context, _argument: click.Parameter, given: Any) -
     from redraft.system.threads import blocking
 
     def whole(prefix: str) -> str:
-        return blocking(whole_id)(prefix, only_generated=context.info_name == "delete")
+        id = blocking(whole_id)(prefix, only_generated=context.info_name == "delete")
+        if id != prefix:
+            say(f"Taking {prefix} as {id}", dim=True)
+        return id
 
     return whole(given) if isinstance(given, str) else tuple(map(whole, given))
 

@@ -94,7 +94,7 @@ def print_rounds(result: "Result[Any]", as_json: bool, *, diff: bool = False) ->
         if base := edited_from.get(round.round):
             print_changes(base, round)
         click.echo(printable("".join(f"  {line}\n" for line in _details(round, with_draft=not base))))
-    refused = (f"Refused the signal {signal}" for signal in result.refused)
+    refused = (f"Not acted on: {signal}" for signal in result.refused)
     click.echo(printable("\n".join(filter(None, [exit_line(result), result.delay, *refused]))))
 
 
@@ -113,7 +113,7 @@ def _details(round: "Round", *, with_draft: bool) -> Iterator[str]:
         yield f"{mark(verdict):<6}  {verdict.criterion}: {evidence(verdict)}".removesuffix(": ")
     yield from (f'line {fault.line}, "{fault.quote}": {fault.fix}' for fault in round.quoted)
     if round.feedback:
-        yield f"feedback: {round.feedback}"
+        yield f"the judge's feedback: {round.feedback}"
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:

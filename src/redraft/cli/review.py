@@ -11,7 +11,7 @@ from redraft.cli.group import say
 from redraft.cli.printing import print_output
 from redraft.core.words import count
 
-SHOWN_PROBLEMS = 20
+SHOWN_ROWS = 20
 
 
 @click.command()
@@ -37,7 +37,7 @@ def serve(port: int | None) -> None:
 @click.argument("file", type=options.FILE)
 @click.option("--out", type=options.PATH, help=f"{OUT_HELP} Default: FILE itself, whose edited form is kept beside it.")
 @options.force
-@click.option("--dry-run", is_flag=True, help="Count what would be done, and do none of it.")
+@click.option("--dry-run", is_flag=True, help="List what would be done, and do none of it.")
 @options.as_json
 def review(file: Path, out: Path | None, force: bool | None, dry_run: bool, as_json: bool) -> None:
     """Take back a batch's output that a person has edited.
@@ -49,7 +49,11 @@ def review(file: Path, out: Path | None, force: bool | None, dry_run: bool, as_j
     result = api.review(file, out=out, force=bool(force), dry_run=dry_run)
     if as_json:
         print_output(result.model_dump_json(indent=2))
-    for problem in result.problems[:SHOWN_PROBLEMS]:
+    if dry_run and not as_json and result.taken:
+        print_output("\n".join(result.taken))
+    for failure in () if dry_run else result.failing[:SHOWN_ROWS]:
+        say(f"Kept, but it does not pass: {failure}", fg="yellow")
+    for problem in result.problems[:SHOWN_ROWS]:
         say(f"Not taken: {problem}", fg="red")
     if result.problems:
         is_left = "" if out or dry_run else f" {file} is left as it is: put them right, and repeat the command."

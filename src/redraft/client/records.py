@@ -13,7 +13,7 @@ from typing import Any
 from pydantic_core import to_json
 
 from redraft.core.batch.rows import RowRun
-from redraft.core.names import row_prefix
+from redraft.core.names import batch_of, row_prefix
 from redraft.system import folders
 
 _TABLES = """
@@ -27,7 +27,7 @@ CREATE TABLE IF NOT EXISTS runs (
 CREATE TABLE IF NOT EXISTS commands (batch TEXT PRIMARY KEY, command TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS row_runs (id TEXT, cluster TEXT, run TEXT NOT NULL, PRIMARY KEY (id, cluster));
 CREATE TABLE IF NOT EXISTS row_starts (  -- When each row's latest execution began, as the cluster's list last had it.
-    batch TEXT, cluster TEXT, id TEXT, started REAL NOT NULL, PRIMARY KEY (batch, cluster, id)
+    batch TEXT, cluster TEXT, id TEXT, started REAL NOT NULL, PRIMARY KEY (batch, id, cluster)
 ) WITHOUT ROWID;
 """
 
@@ -78,6 +78,12 @@ def forget(ids: Iterable[str]) -> None:
         database.executemany("DELETE FROM runs WHERE id = ?", keys)
         database.executemany("DELETE FROM commands WHERE batch = ?", keys)
         database.executemany("DELETE FROM row_runs WHERE id = ?", keys)
+
+
+def forget_starts(ids: Iterable[str]) -> None:
+    """Of runs that have been deleted."""
+    with _database() as database:
+        database.executemany("DELETE FROM row_starts WHERE batch = ? AND id = ?", [(batch_of(id), id) for id in ids])
 
 
 def forget_rows_of(batch_id: str) -> None:

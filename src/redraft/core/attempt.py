@@ -19,7 +19,7 @@ class Attempt(Record):
     candidate: int = 0
     action: Action = "given"
     asked: bool = False
-    """A person asked for this draft."""
+    """A person asked for this draft, or gave it."""
     held: bool = False
     """As `Round.held`."""
     accepts: bool = False

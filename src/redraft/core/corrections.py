@@ -1,6 +1,6 @@
 """From what a person typed, in a page or a spreadsheet, to a draft."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -46,7 +46,14 @@ def _field(text: str, old: Any, declared: list[str]) -> Any:
 def _declared_types(job: Job, name: str) -> list[str]:
     properties = job.output.get("properties") if isinstance(job.output, dict) else None
     schema = properties.get(name) if isinstance(properties, dict) else None
-    return as_list(schema.get("type", [])) if isinstance(schema, dict) else []
+    return list(_types_in(schema))
+
+
+def _types_in(schema: Any) -> Iterator[str]:
+    if isinstance(schema, dict):
+        yield from as_list(schema.get("type", []))
+        for choice in (*schema.get("anyOf", ()), *schema.get("oneOf", ())):
+            yield from _types_in(choice)
 
 
 def _with_line_ends_of(old: str, text: str) -> str:

@@ -80,7 +80,7 @@ def _faults(result: Result[Any]) -> Iterator[FileFault]:
     for check in failed:
         yield from _faults_of(check)
     if not failed:
-        yield from (FileFault(rule="judge", message=unmet) for unmet in result.unmet)
+        yield from (FileFault(rule="judge", message=f"unmet: {unmet}") for unmet in result.unmet)
         yield from (_placed("judge", fault) for fault in best.quoted)
 
 

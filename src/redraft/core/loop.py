@@ -63,7 +63,7 @@ def open_round(state: State) -> list[Attempt]:
         state.remember(state.unfinished)
         return [state.unfinished]
     asked, state.asked = state.asked, False
-    state.is_asking = asked
+    state.is_acting_on_feedback = asked
     if not asked and choosing.wants_repair(state):
         repairs = [Repair(state.job) for _ in range(state.job.candidates)]
         return [state.new_attempt(candidate=n, action="edit", repair=repair) for n, repair in enumerate(repairs)]
@@ -145,7 +145,7 @@ def take(state: State, attempt: Attempt, step: Step, outcome: Outcome) -> None:
 def close_round(state: State, attempts: list[Attempt]) -> None:
     """Keep the round's best draft if it beats the best so far. A round that was cut short stays open."""
     job, best = state.job, state.best
-    state.is_asking = False
+    state.is_acting_on_feedback = False
     if best is attempts[0]:
         if (confirmed := best.score(job)) is not None:
             state.rounds[best.round].score = confirmed
@@ -169,7 +169,7 @@ def close_round(state: State, attempts: list[Attempt]) -> None:
     state.remember(top)
     if summary.kept:
         state.best = top
-    if summary.kept and top.accepts and not (top.is_wrong_type or state.decision):
+    if summary.kept and top.accepts and not (top.is_wrong_type or state.decision or state.has_open_request):
         state.decision = state.copied_exit = "accepted"
 
 

@@ -130,6 +130,11 @@ class Round(Record):
     def passes(self, bar: float | None) -> bool:
         return passes(bar, self.score, self.missed_must)
 
+    @property
+    def is_persons(self) -> bool:
+        """A person gave its draft or asked for it, so the loop gets neither credit nor blame."""
+        return self.by_person or self.held or bool(self.asked_for)
+
     def summary(self) -> "Round":
         """Without its details."""
         return Round.model_validate(self.model_dump(exclude=_DETAILS))
@@ -154,7 +159,7 @@ class Result(Record, Generic[T]):
     delay: str | None = None
     """What else holds up an unfinished run: a retry and its cause, or the lack of a worker."""
     refused: list[str] = Field(default_factory=list)
-    """The signals that the run could not obey, each with the reason."""
+    """The signals and the feedback that the run did not act on, each with the reason."""
     rounds: list[Round] = Field(default_factory=list)
     usage: Usage = Field(default_factory=Usage)
 

@@ -9,10 +9,19 @@ from redraft.core.drafts import Draft, digest
 from redraft.core.job import Job
 from redraft.core.parts import Miss
 from redraft.core.payoffs import Payoffs
-from redraft.core.result import NOT_SCORED, Exit, Result, Round
+from redraft.core.result import NOT_SCORED, Action, Exit, Result, Round
 from redraft.core.schema import Record
 from redraft.core.usage import Usage
 from redraft.core.versions import CHOOSES_BY_PAYOFF, CURRENT, FIRST
+
+
+class Terms(Record):
+    """How a replacement draft is to be treated. The attempt for it takes these over."""
+
+    held: bool = False
+    accepts: bool = False
+    action: Action = "given"
+    """For an accepted draft that a batch carries over to a changed job, who made it."""
 
 
 class State(Record):
@@ -53,11 +62,10 @@ class State(Record):
     notes: list[str] = Field(default_factory=list)
     asked: bool = False
     """A person's feedback is waiting for its round."""
-    is_asking: bool = False
-    """The round under way is for a person."""
+    is_acting_on_feedback: bool = False
+    """That round is under way."""
     replacement: Draft = None
-    holds_replacement: bool = False
-    accepts_replacement: bool = False
+    replacement_terms: Terms = Field(default_factory=Terms)
     has_given_draft: bool = False
     """A person has put in a draft of their own."""
     decision: Literal["accepted", "stopped"] | None = None
@@ -65,11 +73,12 @@ class State(Record):
     """The person who accepted named the round, so no later draft may take its place."""
 
     has_started: bool = False
+    """The next step need not make sure that its worker has every model of the job."""
     searchable: bool = False
     is_row: bool = False
     """The result goes into a batch's history too, so it leaves out a long draft."""
     copied_exit: Exit | None = None
-    """The run ends at once in this way. It is a copy of one that has finished, or was reopened only to be accepted."""
+    """The run ends at once in this way. It is a copy of one that has finished, or has been accepted."""
     previous_run: str | None = None
     """The execution that holds the history of earlier rounds."""
     previous_id: str | None = None
@@ -108,17 +117,25 @@ class State(Record):
 
     def take_replacement(self) -> Attempt:
         """The attempt for a person's draft."""
-        terms = {"held": self.holds_replacement, "accepts": self.accepts_replacement}
-        attempt = self.new_attempt(draft=self.replacement, asked=True, **terms)
-        self.replacement, self.holds_replacement, self.accepts_replacement = None, False, False
+        attempt = self.new_attempt(draft=self.replacement, asked=True, **dict(self.replacement_terms))
+        self.replacement, self.replacement_terms = None, Terms()
         self.has_given_draft = True
         return attempt
+
+    @property
+    def unscored_correction(self) -> tuple[Draft, Terms] | None:
+        """A held draft that is stored, and has no verdict yet."""
+        if self.replacement is not None and self.replacement_terms.held:
+            return self.replacement, self.replacement_terms
+        if (cut := self.unfinished) and cut.held:
+            return cut.draft, Terms(held=True, accepts=cut.accepts, action=cut.action)
+        return None
 
     @property
     def has_open_request(self) -> bool:
         """Whether a person's feedback or draft has yet to get all of its round."""
         is_cut_short = self.unfinished is not None and self.unfinished.asked
-        return self.asked or self.is_asking or self.replacement is not None or is_cut_short
+        return self.asked or self.is_acting_on_feedback or self.replacement is not None or is_cut_short
 
     def release_hold(self) -> None:
         """A person has asked for more edits."""

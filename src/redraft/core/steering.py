@@ -5,17 +5,21 @@ from typing import Annotated, Any, TypedDict
 
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
+from redraft.core import versions
 from redraft.core.drafts import digest, within_limit
 from redraft.core.errors import InputError
 from redraft.core.job import MAX_ROUNDS, Job
 from redraft.core.loop import seconds_left
 from redraft.core.schema import Input, Text
-from redraft.core.state import State
+from redraft.core.state import State, Terms
 
 MAX_NOTES = 5
 """Only the latest feedback is repeated to the editor, so that prompts do not grow with the rounds."""
-NO_DRAFT = -1
-"""The round that a person saw in a run that had no draft."""
+
+
+def round_seen(best_round: int | None) -> int:
+    """What a decision names. For a run with no draft, that is -1."""
+    return -1 if best_round is None else best_round
 
 
 class Changes(TypedDict, total=False):
@@ -49,7 +53,7 @@ class Decision(Input, ABC):
         if self.round is None:
             return
         best = state.best or state.unfinished
-        if self.round != (best.round if best else NO_DRAFT):
+        if self.round != round_seen(best.round if best else None):
             now = f"the best is now that of round {best.round}" if best else "there is none now"
             raise InputError(f"the draft has changed since you saw it: {now}")
         if is_running and state.has_open_request:
@@ -75,7 +79,7 @@ class Accept(Decision):
     def check(self, state: State, *, is_running: bool = True) -> None:
         super().check(state, is_running=is_running)
         given = state.unfinished
-        if state.replacement is not None or (given and given.asked and given.action == "given"):
+        if state.replacement is not None or (given and (given.by_person or given.held)):
             raise InputError("your replacement draft has not been scored yet: resume the run, and accept when it has")
         if not (state.best or state.unfinished):
             raise InputError("the run has no draft to accept yet")
@@ -85,6 +89,8 @@ class Accept(Decision):
     def apply(self, state: State) -> None:
         state.decision = "accepted"
         state.is_pinned = self.round is not None
+        if state.rules >= versions.SHOWS_ITS_WAIT:  # Before, a draft that passed ended as `cleared_bar` even so.
+            state.copied_exit = "accepted"
 
 
 class Steering(Decision):
@@ -141,7 +147,7 @@ class Steering(Decision):
             state.asked = True
         if self.draft is not None:
             state.replacement = self.draft
-            state.holds_replacement, state.accepts_replacement = self.hold, self.accept
+            state.replacement_terms = Terms(held=self.hold, accepts=self.accept)
 
 
 DECISIONS: dict[str, type[Decision]] = {"steer": Steering, "accept": Accept, "stop": Stop}

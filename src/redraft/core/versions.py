@@ -12,6 +12,6 @@ FILLS_VARIABLES = 2
 CHOOSES_BY_PAYOFF = 3
 """A missed must never passes, faults with a place are repaired by part, and the next step is chosen by what pays."""
 SHOWS_ITS_WAIT = 4
-"""A run that waits for a person says so with a timer and a search attribute."""
+"""A run that waits for a person says so with a timer and a search attribute, and `accepted` beats other exits."""
 
 CURRENT = SHOWS_ITS_WAIT

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -19,7 +20,7 @@ from redraft.client.starting import new_id
 from redraft.core.batch import CONCURRENCY
 from redraft.core.batch.rows import content_of
 from redraft.core.batch.table import BatchTable, TableRow
-from redraft.core.drafts import MAX_BYTES, parse_json, within_limit
+from redraft.core.drafts import parse_json, within_limit
 from redraft.core.errors import InputError
 from redraft.core.gate import CheckedFile, CheckedFiles, FileFault, checked
 from redraft.core.names import CHECK_PREFIX
@@ -29,7 +30,7 @@ from redraft.gates.junit import junit as as_junit
 from redraft.inputs.files import find_files
 from redraft.inputs.recipe import JobFields, JobSource, Recipe
 from redraft.runs.refining import default_model, prepare
-from redraft.system.files import read_text, reason
+from redraft.system.files import reason
 from redraft.system.written import check_replaceable, is_sealed, write_sealed
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -60,9 +61,12 @@ async def check(
         fresh: Score every file again.
     """
     recipe = _only_scoring(Recipe.of(job, output=output, **fields))
+    recipe.outputs = [Path(junit)] if junit else []
     template = recipe.template(default_model(task_queue)).for_rows()
     template.fields["models"] = {key: template.fields["models"][key] for key in _judges(template)}
     shared = {name: str(value) for name, value in (variables or {}).items()}
+    if "text" in template.names and "text" not in shared | template.defaults:
+        raise InputError("`check` takes each file as the draft, so it has nothing for the job's {{ text }}")
     with recipe.naming_file():
         template.job({"name": "file"} | shared, "text")
     uses_name = "name" in template.names or code_reads_variables(recipe, task_queue)
@@ -102,12 +106,12 @@ def _judges(template: JobTemplate) -> list[str]:
 
 def _rows(files: Paths, template: JobTemplate, shared: dict[str, str], uses_name: bool) -> list[TableRow]:
     found = [find_files(Path(path)) for path in ([files] if isinstance(files, str | os.PathLike) else files)]
-    paths = dict.fromkeys(each.folder / name for each in found for name in each.names)
+    paths = {each.folder / name: partial(each.read, name) for each in found for name in each.names}
     if not paths:
         raise InputError("there is no file to check")
     rows = []
-    for number, path in enumerate(paths, 1):
-        text, name = read_text(path, MAX_BYTES), path.as_posix()
+    for number, (path, read) in enumerate(paths.items(), 1):
+        text, name = read(), path.as_posix()
         row = TableRow(line=number, cells={"name": name}, variables=({"name": name} if uses_name else {}) | shared)
         try:
             row.start = _draft_in(text, is_json="output" in template.fields)

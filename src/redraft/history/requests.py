@@ -30,9 +30,23 @@ class Requests:
 
     def start(self, state: State) -> None:
         self._open = state.model_copy(update={"best": None})
-        is_asked_again = self.feedback.get(len(state.rounds), "").endswith("".join(state.notes[-1:]))
-        self._unplayed = state.notes[-1:] if state.asked and not is_asked_again else []
+        is_half_played = state.unfinished is not None and not state.unfinished.by_person
+        cut_short = None if is_half_played else self.feedback.pop(len(state.rounds), None)
+        self._unplayed = [*filter(None, [cut_short]), *self._unplayed]
+        if not state.asked:
+            self.refused += self.never_played("another decision came first")
+            self._unplayed = []
+        elif state.notes and not self.unplayed.endswith(state.notes[-1]):
+            self._unplayed.append(state.notes[-1])
         self.unread_signals, self._read_signals = [], []
+
+    @property
+    def unplayed(self) -> str:
+        """The feedback that waits for its round."""
+        return "\n".join(self._unplayed)
+
+    def never_played(self, reason: str) -> list[str]:
+        return [f"steer {self.unplayed}: {reason}"] if self._unplayed else []
 
     def take(self, steering: Steering) -> None:
         if self._open:
@@ -59,7 +73,8 @@ class Requests:
             return
         if step.kind == "evaluate" and self._open.replacement == step.draft:
             given = self._open.take_replacement()
-            attempt.asked, attempt.held, attempt.accepts = True, given.held, given.accepts
+            attempt.asked, attempt.action = True, given.action
+            attempt.held, attempt.accepts = given.held, given.accepts
         elif step.kind in ("write", "edit"):
             if self._open.asked and not step.failures:
                 self._open.asked = False
@@ -71,7 +86,7 @@ class Requests:
         """Give the state whatever has not had its round."""
         if self._open is None:
             return
-        for name in ("notes", "asked", "replacement", "holds_replacement", "accepts_replacement"):
+        for name in ("notes", "asked", "replacement", "replacement_terms"):
             setattr(state, name, getattr(self._open, name))
         state.asked |= len(state.rounds) in self.feedback and state.unfinished is None
         for name, given in self.unread_signals:

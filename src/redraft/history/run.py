@@ -137,6 +137,8 @@ class RunHistory(History):
         result.error = error or result.error
         result.waiting = self.waiting and not result.exit and not self.requests.unread_signals
         result.refused = list(self.requests.refused)
+        if result.exit in ("accepted", "stopped"):
+            result.refused += self.requests.never_played(f"the run was {result.exit} first")
         result.rounds = [self.details(round) for round in result.rounds]
         if result.draft is None and result.best_round is not None:  # A row's result leaves out a long one.
             result.draft = result.rounds[result.best_round].draft

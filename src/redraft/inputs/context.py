@@ -12,8 +12,8 @@ from redraft.inputs.files import find_files
 from redraft.system.files import read_text
 
 
-def read_context(named: Any, folder: Path, draft_file: Path) -> dict[str, str]:
-    """The texts by name. The draft's own file is left out, since it would soon be out of date."""
+def read_context(named: Any, folder: Path, changing: list[Path]) -> dict[str, str]:
+    """The texts by name. What is `changing` is left out: the draft's own file, and the command's output."""
     if isinstance(named, Mapping) and all(isinstance(text, str) for text in named.values()):
         return dict(named)
     if not all(isinstance(entry, str | os.PathLike) and str(entry).strip() for entry in as_list(named)):
@@ -24,7 +24,7 @@ def read_context(named: Any, folder: Path, draft_file: Path) -> dict[str, str]:
         found = find_files(Path(entry), folder)
         for path in (found.folder / name for name in found.names):
             name = _name_of(path, folder, texts)
-            if name not in texts and path.resolve() != draft_file.resolve():
+            if name not in texts and not any(path.resolve().is_relative_to(other.resolve()) for other in changing):
                 texts[name] = read_text(path, MAX_CONTEXT_BYTES).replace("\r\n", "\n")
                 room -= len(texts[name].encode())
             if room < 0:

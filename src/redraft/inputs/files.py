@@ -7,7 +7,9 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from redraft.core.drafts import MAX_BYTES
 from redraft.core.errors import InputError
+from redraft.system.files import read_text
 
 MAX_FILES = 100_000
 
@@ -17,6 +19,15 @@ class Files(NamedTuple):
     """The folder itself, or the part of a glob before its first wildcard."""
     names: list[str]
     """Within the folder, sorted, with `/` on every system."""
+    were_found: bool = False
+    """In a folder or by a glob, and not named one by one."""
+
+    def read(self, name: str) -> str:
+        try:
+            return read_text(self.folder / name, MAX_BYTES)
+        except InputError as error:
+            hint = f". Choose the files with a glob, as in '{self.folder}/**/*.md'" if self.were_found else ""
+            raise InputError(f"{error}{hint}") from None
 
 
 def is_glob(path: Path) -> bool:
@@ -42,7 +53,7 @@ def find_files(path: Path, start: Path = Path()) -> Files:
         raise InputError(f"there is no file in {path}" if pattern == "**" else f"no file matches {path}")
     if len(names) > MAX_FILES:
         raise InputError(f"{path} has more files than the limit of {MAX_FILES:,}")
-    return Files(folder, names)
+    return Files(folder, names, were_found=True)
 
 
 def _matching(folder: Path, pattern: str) -> Iterator[str]:

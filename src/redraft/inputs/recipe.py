@@ -11,7 +11,7 @@ from typing import Any, Self, TypedDict
 from pydantic import BaseModel
 
 from redraft.activities.code import Code
-from redraft.activities.commands import Command, needed_files
+from redraft.activities.commands import Command, files_in_place, needed_files
 from redraft.activities.functions import callable_of
 from redraft.activities.records import is_record
 from redraft.activities.values import plain
@@ -74,6 +74,8 @@ class Recipe:
     """A starting draft that is data: it is never filled in."""
     added_context: Any = ()
     """From a keyword. It adds to the job's, and its paths start from the working folder."""
+    outputs: list[Path] = field(default_factory=list)
+    """What the command is to write, which is no part of the context."""
 
     @classmethod
     def of(cls, source: JobSource | None = None, /, **overrides: Any) -> Self:
@@ -118,10 +120,10 @@ class Recipe:
 
     @cached_property
     def context(self) -> dict[str, str]:
-        draft_file = self.folder / self._checks.draft_file if self._checks.command else self.folder
+        changing = [*self.outputs, *([self.folder / self._checks.draft_file] if self._checks.command else [])]
         try:
-            own = read_context(self.fields.get("context", ()), self.folder, draft_file)
-            return dict(within_context_limit(own | read_context(self.added_context, Path.cwd(), draft_file)))
+            own = read_context(self.fields.get("context", ()), self.folder, changing)
+            return dict(within_context_limit(own | read_context(self.added_context, Path.cwd(), changing)))
         except ValueError as error:
             raise InputError(f"context: {error}") from None
 
@@ -192,7 +194,9 @@ class Recipe:
 
     def _sources(self, name: str) -> Iterable[Path]:
         files = self.code_files[name]
-        return files if name in self.code.commands else with_helpers(files[0])
+        if command := self.code.commands.get(name):
+            return [*files, *files_in_place(name, command)]
+        return with_helpers(files[0])
 
     @cached_property
     def _checks(self) -> Checks:

@@ -6,7 +6,7 @@ from redraft.core.corrections import corrected, with_fields
 from redraft.core.drafts import Draft
 from redraft.core.errors import InputError
 from redraft.core.schema import Input
-from redraft.core.steering import NO_DRAFT, Accept, Decision, Retry, Steering
+from redraft.core.steering import Accept, Decision, Retry, Steering, round_seen
 from redraft.pages.marking import fields_of, notes_on
 from redraft.reports import diff
 from redraft.reviews.desk import Item
@@ -20,11 +20,15 @@ class Form(Input):
     action: Literal["accept", "correct", "feedback", "retry"]
     round: int
     """That of the draft on the page."""
+    exit: str = ""
+    """As the page had it."""
     text: str = ""
     fields: dict[str, str] = {}  # noqa: RUF012
     """Those of a record that were changed."""
 
     def decision(self, item: Item) -> Decision:
+        if item.result.exit == "accepted" and self.exit != "accepted":
+            raise InputError("somebody has accepted this draft since you opened it")
         match self.action:
             case "accept":
                 return Accept(round=self.round)
@@ -61,7 +65,7 @@ def item_facts(item: Item, queue: BatchQueue | None, waiting: int) -> dict[str, 
         },
         "original": None if job.start is None or row else diff.readable(job.start),
         "sent": [diff.readable(each) for each in item.sent],
-        "seen": NO_DRAFT if result.best_round is None else result.best_round,
+        "seen": round_seen(result.best_round),
         "can_accept": result.draft is not None and result.exit != "accepted" and not is_wrong_type,
         "notes": notes,
         "fields": fields_of(result.draft, notes),

@@ -26,7 +26,7 @@ from redraft.core.names import batch_of
 from redraft.inputs.rows.folders import drafts_by_name
 from redraft.inputs.rows.output import SUFFIXES, exported
 from redraft.pages.item import Form, item_facts, row_name
-from redraft.pages.progress import Standing, batch_progress, progress_of
+from redraft.pages.progress import ProgressLine, batch_progress, progress_of
 from redraft.reports.batch import batch_page
 from redraft.reports.page import environment
 from redraft.reports.race import race_page
@@ -124,7 +124,7 @@ class Site:
         handle = await open_handle(request.path_params["id"])
         if handle.kind == "calibration":
             raise InputError(f"a calibration has no page: `redraft show {handle.id}` prints its figures")
-        render = partial(self._render, standing=await progress_of(handle, self.desk))
+        render = partial(self._render, line=await progress_of(handle, self.desk))
         if isinstance(handle, RunHandle):
             history = await handle.history()
             page = partial(run_page, history.state().job, handle.result_of(history), render)
@@ -160,8 +160,8 @@ class Site:
     async def _page(self, kind: str, **facts: Any) -> Response:
         return HTMLResponse(encoded(await asyncio.to_thread(self._render, kind, **facts)))
 
-    def _render(self, kind: str, *, standing: Standing | None = None, **facts: Any) -> str:
-        served = SimpleNamespace(root=self.root, link=self.link, standing=standing)
+    def _render(self, kind: str, *, line: ProgressLine | None = None, **facts: Any) -> str:
+        served = SimpleNamespace(root=self.root, link=self.link, line=line)
         return self._jinja.get_template(f"{kind}.html").render(kind=kind, served=served, **facts)
 
 

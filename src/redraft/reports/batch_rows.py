@@ -37,7 +37,7 @@ def labels(batch: BatchResult, result: Result[Any]) -> list[str]:
     applies = {
         "to review": batch.review and batch.needs_person(result),
         "written by a person": result.by_person,
-        "with a person\u2019s help": not result.by_person and any(map(rounds.is_persons, result.rounds)),
+        "with a person\u2019s help": not result.by_person and any(round.is_persons for round in result.rounds),
     }
     return [label for label, is_so in applies.items() if is_so]
 

@@ -8,7 +8,7 @@ from redraft.core.job import Job
 from redraft.core.result import Exit, Result, Round, Verdict, exit_status
 from redraft.core.score import TOP_GRADE, misses_a_must, passes, score
 from redraft.core.words import count
-from redraft.reports.rounds import fails_a_check, gains, has_ended, is_graded, is_persons, loops_own, rank_of, unaided
+from redraft.reports.rounds import fails_a_check, gains, has_ended, is_graded, loops_own, rank_of, unaided
 from redraft.reports.words import goal, listing, number, percent
 
 Tone = Literal["good", "mixed", "bad", "plain"]
@@ -37,7 +37,7 @@ def rounds_worth(result: Result[Any], graded: bool = True) -> Finding:
 
 
 def noting_people(found: Finding, rounds: Sequence[Round]) -> Finding:
-    theirs = sum(map(is_persons, rounds))
+    theirs = sum(round.is_persons for round in rounds)
     return (
         found.adding(f"This leaves out {count(theirs, 'round')} that a person wrote or asked for.") if theirs else found
     )
@@ -53,7 +53,7 @@ def _own_rounds_worth(result: Result[Any], graded: bool) -> Finding:
         return Finding("bad", "No.", f"{count(len(later), 'later round')} {_in_vain(later, result)}")
     top = better[-1]
     # What a person added on the way is not the loop's gain, so it is measured from their last draft.
-    start = next((r for r in reversed(result.rounds[: top.round]) if r.kept and is_persons(r)), result.rounds[0])
+    start = next((r for r in reversed(result.rounds[: top.round]) if r.kept and r.is_persons), result.rounds[0])
     gain = f"{_means([round for round in better if round.round > start.round])} {_gain(start, top, graded)}"
     if idle := [round for round in later if round.round > top.round]:
         after = f"The {count(len(idle), 'round')} after that {_in_vain(idle, result)}"

@@ -35,7 +35,7 @@ def environment() -> Environment:
     jinja.filters |= {"counted": count, "commas": "{:,}".format, "hash_source": _hash_source}
     jinja.filters |= {"mark": words.mark, "evidence": words.evidence, "exit_tone": findings.exit_tone}
     jinja.filters |= {"origin": rounds.origin, "outcome": rounds.outcome, "fate": rounds.fate}
-    jinja.tests |= {"persons": rounds.is_persons, "ended": rounds.has_ended}
+    jinja.tests |= {"persons": lambda round: round.is_persons, "ended": rounds.has_ended}
     jinja.globals["asset"] = lambda name: (files("redraft.reports") / "templates" / name).read_text("utf-8")
     return jinja
 

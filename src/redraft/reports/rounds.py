@@ -14,11 +14,6 @@ def is_graded(job: Job) -> bool:
     return bool(job.criteria or job.functions.judge)
 
 
-def is_persons(round: Round) -> bool:
-    """A person put its draft in or asked for it, so the loop gets neither credit nor blame."""
-    return round.by_person or bool(round.asked_for)
-
-
 def has_ended(round: Round) -> bool:
     return round.note != NOT_SCORED
 
@@ -33,18 +28,18 @@ def rank_of(round: Round) -> Rank:
 
 def loops_own(rounds: Sequence[Round]) -> list[Round]:
     """Those that the loop played unasked, and to their end."""
-    return [round for round in rounds if has_ended(round) and not is_persons(round)]
+    return [round for round in rounds if has_ended(round) and not round.is_persons]
 
 
 def unaided(rounds: Sequence[Round]) -> list[Round]:
     """Those before a person first stepped in."""
-    return list(takewhile(lambda round: not is_persons(round), rounds))
+    return list(takewhile(lambda round: not round.is_persons, rounds))
 
 
 def gains(rounds: Sequence[Round]) -> list[Round]:
     """The loop's own rounds that beat the best before them. A draft can be kept on a tie, which is no gain."""
     kept = [round for round in rounds if round.kept]
-    return [new for old, new in pairwise(kept) if _beats(new, old) and not is_persons(new)]
+    return [new for old, new in pairwise(kept) if _beats(new, old) and not new.is_persons]
 
 
 def _beats(new: Round, old: Round) -> bool:
@@ -68,7 +63,7 @@ def telling(rounds: Sequence[Round], most: int) -> list[Round]:
         return list(rounds)
     best = max((round.round for round in rounds if round.kept), default=0)
     vital = (0, best, len(rounds) - 1)
-    by_interest = sorted(rounds, key=lambda r: (r.round in vital, is_persons(r), r.kept, r.round), reverse=True)
+    by_interest = sorted(rounds, key=lambda r: (r.round in vital, r.is_persons, r.kept, r.round), reverse=True)
     return sorted(by_interest[:most], key=lambda round: round.round)
 
 

@@ -1,39 +1,20 @@
 """What a colleague did to one row of a batch's output."""
 
-import unicodedata
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from redraft.core.corrections import corrected, with_fields
-from redraft.core.drafts import Draft, clip, parse_json
+from redraft.core.drafts import Draft, clip
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.inputs.rows import Table
-from redraft.inputs.rows.formulas import from_cell
 from redraft.inputs.rows.layout import Layout
 from redraft.inputs.rows.table import cell_text, fold
+from redraft.reviews.saving import FALSE, TRUE, has_lost_characters, is_same, may_be_rewritten
 
-# A spreadsheet shows TRUE in its own language.
-YES = {
-    "yes",
-    "y",
-    "x",
-    "true",
-    "1",
-    "ok",
-    "accept",
-    "accepted",
-    "\u2713",
-    "\u2714",
-    "\u2705",
-    "ja",
-    "wahr",
-    "oui",
-    "vrai",
-}
-NO = {"", "no", "n", "false", "0", "-", "nein", "falsch", "non", "faux"}
+YES = {"yes", "y", "x", "1", "ok", "accept", "accepted", "\u2713", "\u2714", "\u2705", "ja", "oui", *TRUE}
+NO = {"", "no", "n", "0", "-", "nein", "non", *FALSE}
 
 
 @dataclass(frozen=True)
@@ -49,6 +30,10 @@ class ReturnedRow:
     feedback: str
     accept: str
     own_cells: Mapping[str, Any]
+    is_from_workbook: bool
+    """There a cell of text is exactly what was typed."""
+    doubts: set[str] = field(default_factory=set)
+    """The differences that were put down to the spreadsheet."""
 
     @classmethod
     def all_in(cls, table: Table, layout: Layout) -> list["ReturnedRow"]:
@@ -62,12 +47,13 @@ class ReturnedRow:
                 cls(
                     place=table.place(index),
                     run=cell_text(run).strip(),
-                    rounds=int(number) if (number := _number(rounds)) is not None else None,
+                    rounds=int(number) if (number := cell_text(rounds).strip()).isdecimal() else None,
                     draft=draft,
                     fields={name: cells.get(column) for name, column in fields.items()},
                     feedback=_joined(cells, feedback),
                     accept=_joined(cells, accept),
                     own_cells=cells,
+                    is_from_workbook=table.unit == "row",
                 )
             )
         return rows
@@ -82,39 +68,27 @@ class ReturnedRow:
     def correction(self, job: Job, seen: Draft) -> Draft:
         """The draft that the row holds, if that is not the one that was `seen`."""
         draft = seen
-        if self.draft is not None and not is_same(self.draft, seen):
+        if self.draft is not None and self._is_changed(self.draft, seen):
             if not cell_text(self.draft).strip():
                 raise InputError("its draft has been emptied: put it back, and give feedback instead")
             draft = corrected(job, seen, cell_text(self.draft))
         before = seen if isinstance(seen, dict) else {}
-        typed = {name: cell_text(cell) for name, cell in self.fields.items() if not is_same(cell, before.get(name))}
+        typed = {
+            name: cell_text(cell) for name, cell in self.fields.items() if self._is_changed(cell, before.get(name))
+        }
         draft = with_fields(job, draft, typed) if typed else draft
         return None if draft == seen else draft
 
-
-def is_same(cell: Any, value: Any) -> bool:
-    """Whether they differ only as opening and saving a spreadsheet makes them."""
-    typed, written = _even(cell), _even(value)
-    if typed == written or (isinstance(value, bool) and typed.lower() == written):
-        return True
-    if isinstance(value, dict | list):
-        with suppress(ValueError):
-            return bool(parse_json(typed) == value)
-    number = _number(typed.replace(",", ".") if isinstance(value, float) else typed)
-    return number is not None and number == _number(written)
-
-
-def _even(value: Any) -> str:
-    text = unicodedata.normalize("NFC", from_cell(cell_text(value)))
-    return text.replace("\r\n", "\n").replace("\r", "\n").strip()
-
-
-def _number(value: Any) -> float | None:
-    """To the 15 digits that a spreadsheet keeps."""
-    with suppress(ValueError):
-        number = float(f"{float(cell_text(value)):.15g}")
-        return number if abs(number) < float("inf") else None
-    return None
+    def _is_changed(self, cell: Any, value: Any) -> bool:
+        if is_same(cell, value):
+            return False
+        if self.is_from_workbook and isinstance(cell, str):
+            return True
+        if has_lost_characters(cell, value):
+            raise InputError("characters have become `?`, as when a file is not saved as UTF-8")
+        if is_rewritten := may_be_rewritten(cell, value):
+            self.doubts.add(f"{self.place}: {cell_text(cell)} is read as {cell_text(value)}")
+        return not is_rewritten
 
 
 def _columns_named(table: Table, name: str) -> list[str]:

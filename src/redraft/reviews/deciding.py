@@ -8,20 +8,33 @@ from typing import Any, NamedTuple
 from redraft.batches.stored import for_each
 from redraft.client.session import Session
 from redraft.core.batch.result import BatchResult
-from redraft.core.drafts import Draft
+from redraft.core.drafts import Draft, as_text, clip
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.result import Result, Round
-from redraft.core.steering import NO_DRAFT, Accept, Decision, Steering
+from redraft.core.steering import Accept, Decision, Steering, round_seen
 from redraft.history.run import RunHistory
-from redraft.inputs.rows.table import cell_text
-from redraft.reviews.cells import ReturnedRow, is_same
+from redraft.inputs.rows import Table
+from redraft.inputs.rows.layout import Layout
+from redraft.inputs.rows.table import cell_text, fold
+from redraft.reviews.cells import ReturnedRow
+from redraft.reviews.saving import is_same, may_be_rewritten
 
 
 class RowDecision(NamedTuple):
     place: str
     run: str
     decision: Decision
+    before: Draft
+
+    def __str__(self) -> str:
+        if not isinstance(self.decision, Steering):
+            return f"{self.place}: accept"
+        draft, feedback = self.decision.draft, self.decision.feedback
+        parts = [] if draft is None else [_change(self.before, draft)]
+        parts += ["accept"] if self.decision.accept else []
+        parts += [f"feedback {_short(feedback)}"] if feedback else []
+        return f"{self.place}: {'; '.join(parts)}"
 
 
 @dataclass
@@ -49,17 +62,20 @@ class Decisions:
         now = self._results.get(row.run)
         seen, later = await self._as_seen(row, now)
         correction, is_accepted = row.correction(self.job, seen), row.is_accepted
-        feedback = None if any(row.feedback in round.asked_for for round in later) else row.feedback or None
-        if correction is None and not (feedback or is_accepted):
+        if correction is None and not (row.feedback or is_accepted):
             return
-        now = now or self._successor(row)
+        if now is None:
+            now = self._successor(row)
+            later += await self._rounds_of(now.id) if now.rounds else []
+        is_played = any(f"\n{row.feedback}\n" in f"\n{round.asked_for}\n" for round in later)
+        feedback = None if is_played else row.feedback or None
         wanted = seen if correction is None else correction
         is_current = is_same(wanted, now.draft)
         if is_current or any(round.by_person and is_same(wanted, round.draft) for round in later):
             correction = None
         accepts = is_accepted and not row.feedback and not (is_current and now.exit == "accepted")
         if decision := _decision(now, seen, correction, feedback if not is_accepted else None, accepts, is_current):
-            self.found.append(RowDecision(row.place, now.id, decision))
+            self.found.append(RowDecision(row.place, now.id, decision, now.draft))
         if is_accepted and row.feedback:
             raise InputError("it is both accepted and given feedback: clear one")
 
@@ -69,14 +85,25 @@ class Decisions:
             return now.draft, []
         if now and row.rounds is None and not row.feedback and row.correction(self.job, now.draft) is None:
             return now.draft, []
-        if not await self.session.find(row.run):
-            raise InputError(f"there is no run '{row.run}'")
-        rounds = (await RunHistory.read(self.session.client, row.run)).result().rounds
+        rounds = await self._rounds_of(row.run)
         kept = [round for round in rounds[: row.rounds] if round.kept]
         if row.rounds is None:  # Its column has been deleted, so only the text can tell.
             kept = [round for round in kept if row.correction(self.job, round.draft) is None] or kept
             return kept[-1].draft if kept else None, rounds
         return kept[-1].draft if kept else None, rounds[row.rounds :]
+
+    async def _rounds_of(self, id: str) -> list[Round]:
+        if not await self.session.find(id):
+            raise InputError(f"there is no run '{id}'")
+        return (await RunHistory.read(self.session.client, id)).result().rounds
+
+    def untaken(self, rows: list[ReturnedRow], table: Table) -> list[str]:
+        """The columns in which something was typed that is no decision."""
+        ours = {fold(name) + suffix for name in Layout(self.batch).header for suffix in ("", "2")}
+        added = [column for column in table.columns if fold(column) not in ours]
+        cells = {row.result.id: row.values for row in self.batch.rows}
+        changed = (name for row in rows if row.run in cells for name in _changed_columns(row, cells[row.run]))
+        return list(dict.fromkeys([*changed, *added]))
 
     def _successor(self, row: ReturnedRow) -> Result[Any]:
         """The row's run under the job as it is now."""
@@ -85,14 +112,31 @@ class Decisions:
         return same[0]
 
     def _with_cells_of(self, row: ReturnedRow) -> Iterator[Result[Any]]:
-        columns = [column for column in self.batch.columns if column in row.own_cells]
-        for other in self.batch.rows if columns else ():
-            if all(is_same(row.own_cells[column], other.values.get(column)) for column in columns):
+        for other in self.batch.rows:
+            if other.values.keys() & row.own_cells.keys() and not any(_changed_columns(row, other.values)):
                 yield other.result
 
     @cached_property
     def _results(self) -> dict[str, Result[Any]]:
         return {row.result.id: row.result for row in self.batch.rows}
+
+
+def _changed_columns(row: ReturnedRow, values: dict[str, Any]) -> Iterator[str]:
+    for name, value in values.items():
+        cell = row.own_cells.get(name, value)
+        if not (is_same(cell, value) or may_be_rewritten(cell, value)):
+            yield name
+
+
+def _change(before: Draft, after: Draft) -> str:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return f"{_short(before)} becomes {_short(after)}"
+    names = (name for name in before | after if before.get(name) != after.get(name))
+    return ", ".join(f"{name} {_change(before.get(name), after.get(name))}" for name in names)
+
+
+def _short(value: Any) -> str:
+    return clip(as_text([value])[1:-1], 80)
 
 
 def _decision(
@@ -106,7 +150,7 @@ def _decision(
     is_anothers = (now.by_person or now.exit == "accepted") and not is_same(seen, now.draft)
     if correction is not None and is_anothers:
         raise InputError("somebody else has corrected or accepted it since: export the batch again")
-    round = NO_DRAFT if now.best_round is None else now.best_round
+    round = round_seen(now.best_round)
     if correction is None and accepts:
         return Accept(round=round)
     return Steering.parse({"round": round, "draft": correction, "hold": True, "accept": accepts, "feedback": feedback})

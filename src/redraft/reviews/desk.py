@@ -7,6 +7,7 @@ from typing import Any
 from redraft.batches.stored import read_run
 from redraft.client.handle import list_executions
 from redraft.client.session import Session, is_hosted
+from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.names import MEMO, batch_of
@@ -51,13 +52,16 @@ class Desk:
     async def item(self, id: str) -> Item:
         run = await open_as(RunHandle, id)
         history = await run.history()
-        state, result = history.state(), run.result_of(history)
+        state, result = history.state(), history.result()
         if batch := batch_of(id):
             self.batches.note(batch, history.as_row())
-        sent = [*(state.notes[-1:] if state.asked else []), *([] if state.replacement is None else [state.replacement])]
+        sent: list[Any] = [*state.notes[-1:]] if state.asked else []
+        if correction := state.unscored_correction:
+            sent.append(correction[0])
         is_asked = state.has_open_request or history.requests.unread_signals or run.queue.startswith(REVIEW_PREFIX)
         obstacle = await self._act(id) if is_asked and not run.execution.close_time else None
-        return Item(state.job, result, sent, obstacle or (None if self._session.is_hosting(id) else result.delay))
+        delay = None if self._session.is_hosting(id) else delay_of(run.execution)
+        return Item(state.job, result, sent, obstacle or (delay.text if delay else None))
 
     async def decide(self, id: str, decision: Decision) -> None:
         """Return once Temporal has it."""

@@ -32,8 +32,8 @@ class BatchQueue:
         run, about = self.state.runs.get(row.run), self.state.table.about
         if run is None or is_check(about.id):
             return False
-        is_in_hand = run.ended is None and run.result.exit is None and not self.stored.is_running
-        return is_in_hand or about.needs_person(run.result)
+        may_be_stuck = run.ended is None and run.result.exit is None and not self.stored.is_running
+        return may_be_stuck or about.needs_person(run.result)
 
     @property
     def rows(self) -> list[TableRow]:

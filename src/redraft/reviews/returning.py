@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import shutil
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
 from itertools import count as numbers
 from pathlib import Path
@@ -44,6 +44,10 @@ class Review(Record):
     accepted: int
     steered: int
     """The rows that were given feedback."""
+    taken: list[str]
+    """For each row that was taken, its place and what changed."""
+    failing: list[str]
+    """For each correction that does not pass, its place and why."""
     problems: list[str]
     """For each row that could not be taken, its place and the reason."""
     batch: BatchResult
@@ -68,7 +72,7 @@ async def review(
     Args:
         out: Where the results go. Default: in place of the file, whose edited form is kept beside it.
         force: Replace an `out` that redraft did not write, or that has been changed since.
-        dry_run: Only count what would be done.
+        dry_run: Only list what would be done.
         output: The batch's type, if it was passed as an object. So too its functions, as for `resume`.
     """
     path = Path(file)
@@ -88,7 +92,9 @@ async def review(
     state = await stored.state(session)
     batch = state.result()
     decisions = Decisions(session, batch, stored.setup.first_job)
-    await decisions.read(ReturnedRow.all_in(table, Layout(batch)))
+    rows = ReturnedRow.all_in(table, Layout(batch))
+    await decisions.read(rows)
+    _warn(sorted(doubt for row in rows for doubt in row.doubts), decisions.untaken(rows, table))
     if dry_run:
         return _review(decisions.found, decisions.problems, batch)
 
@@ -113,6 +119,14 @@ async def review(
     written = None if is_kept_as_it_is else target
     batch = await deliver(state.result(), stored.setup, code_in_use, written, force or is_in_place)
     return _review(taken, decisions.problems, batch)
+
+
+def _warn(doubts: list[str], untaken: list[str]) -> None:
+    if doubts:
+        remedy = "To make that a correction, type it into the xlsx output"
+        log.warning("A spreadsheet seems to have rewritten %s (%s). %s.", count(len(doubts), "cell"), doubts[0], remedy)
+    if untaken:
+        log.warning("What was typed under %s is not taken. It stays in the edited file.", ", ".join(map(repr, untaken)))
 
 
 def _batch_id(table: Table) -> str:
@@ -170,10 +184,24 @@ def _keep_a_copy(path: Path) -> Path:
 
 def _review(taken: list[RowDecision], problems: list[str], batch: BatchResult) -> Review:
     steerings = [each.decision for each in taken if isinstance(each.decision, Steering)]
+    unmet = {row.result.id: row.result.unmet for row in batch.rows if row.result.by_person and not row.result.passed}
     return Review(
-        corrected=sum(steering.draft is not None for steering in steerings),
+        corrected=sum(map(_corrects, taken)),
         accepted=len(taken) - sum(not steering.accept for steering in steerings),
         steered=sum(bool(steering.feedback) for steering in steerings),
-        problems=sorted(problems, key=lambda problem: (problem.index(":"), problem)),
+        taken=_by_place(map(str, taken)),
+        failing=_by_place(
+            f"{each.place}: {unmet[each.run][0]}" for each in taken if unmet.get(each.run) and _corrects(each)
+        ),
+        problems=_by_place(problems),
         batch=batch,
     )
+
+
+def _corrects(each: RowDecision) -> bool:
+    return isinstance(each.decision, Steering) and each.decision.draft is not None
+
+
+def _by_place(lines: Iterable[str]) -> list[str]:
+    """Each opens with a place that ends in a number, so the shorter place comes first."""
+    return sorted(lines, key=lambda line: (line.index(": "), line))

@@ -38,6 +38,8 @@ class RunHandle(Handle[Result[Any]]):
         result = history.result()
         if (delay := delay_of(self.execution)) and not result.exit:
             result.delay = delay.text
+        if not result.exit and (feedback := history.requests.unplayed):
+            result.delay = " ".join(filter(None, [result.delay, f"This feedback waits for its round: {feedback}"]))
         return result
 
     async def resume(self, listener: Listener | None = None, **fields: Any) -> Result[Any]:

@@ -17,7 +17,8 @@ from redraft.core.drafts import digest, parse_json
 from redraft.core.errors import InputError, RunNotFoundError
 from redraft.core.job import Job
 from redraft.core.names import EXIT_ATTRIBUTE, MEMO, batch_of, is_calibration, is_check
-from redraft.core.steering import DECISIONS, Accept, Decision, Steering, Stop
+from redraft.core.state import State
+from redraft.core.steering import DECISIONS, Accept, Decision, Retry, Steering, Stop
 from redraft.history.payloads import pack
 from redraft.history.run import RunHistory
 from redraft.runs.refining import begin, get_ready, work_in_background
@@ -66,8 +67,8 @@ async def act_on_requests(session: Session, id: str, code: Code | None = None) -
     state = history.state()
     if history.result().exit != "accepted":
         code = code or recover_code(id, state.job)
-        is_held = state.holds_replacement or (state.unfinished is not None and state.unfinished.held)
-        await get_ready(only_scoring(state.job) if is_held and not state.asked else state.job, code)
+        only_scores = state.unscored_correction is not None and not state.asked
+        await get_ready(only_scoring(state.job) if only_scores else state.job, code)
     await work_in_background(session, Place(id, run.task_queue, code or Code(), About()), None, wait_until_idle)
 
 
@@ -120,16 +121,27 @@ async def _reopen(session: Session, run: WorkflowExecutionDescription, decision:
     if is_check(run.id) or is_calibration(batch_of(run.id) or ""):
         raise InputError(f"'{run.id}' only scores a text, and takes no decision")
     history = await RunHistory.read(session.client, run.id)
-    if isinstance(decision, Stop):
+    exit = history.result().exit
+    if isinstance(decision, Stop) or (isinstance(decision, Retry) and exit != "error"):
         raise InputError(f"the run '{run.id}' has finished")
-    if isinstance(decision, Accept) and history.result().exit == "accepted":
+    if isinstance(decision, Accept) and exit == "accepted":
         raise InputError(f"the run '{run.id}' has finished, and has already been accepted")
     state = history.state()
     decision.check(state, is_running=False)
+    _limit_to(decision, state)
     decision.apply(state)
-    state.copied_exit = state.decision
-    state.has_started = not state.asked  # A correction needs no writer or editor, so the worker need not have them.
+    state.has_started = not state.asked  # A correction needs no writer or editor.
     state.searchable = any(pair.key.name == EXIT_ATTRIBUTE for pair in run.typed_search_attributes)
     return await begin(
         session, Place(run.id, review_queue(run.id, run.task_queue), Code(), await About.of(run), run), state
     )
+
+
+def _limit_to(decision: Decision, state: State) -> None:
+    """A reopened run spends only on what is asked now: not on rounds that it had left, nor on feedback that failed."""
+    is_correction = isinstance(decision, Steering) and decision.hold and decision.draft is not None
+    if is_correction or isinstance(decision, Accept):
+        state.asked = False
+    if isinstance(decision, Steering) and not decision.job_changes:
+        played = max(0, len(state.rounds) - 1)
+        state.job = state.job.model_copy(update={"max_rounds": min(state.job.max_rounds, played)})

@@ -60,10 +60,12 @@ class Attached:
         return self._typed(await (await self._handle()).read())
 
     async def result(self, timeout: float | None = None, on_round: OnRound | None = None) -> Result[Any]:
-        async with asyncio.timeout(timeout):
-            run = await self._handle()
-            async with self._taking_over(run.session), explaining_delays(run.session, self.id, run.queue):
-                return self._typed(await watch(run.session, self.id, on_round))
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                run = await self._handle()
+                async with self._taking_over(run.session), explaining_delays(run.session, self.id, run.queue):
+                    return self._typed(await watch(run.session, self.id, on_round))
+        raise TimeoutError(f"the run '{self.id}' has not ended in {timeout} s, and goes on")
 
     async def watch(self) -> "Rounds":
         return Rounds(self)

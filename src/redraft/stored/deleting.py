@@ -79,6 +79,7 @@ def _ended_before(execution: WorkflowExecution, cutoff: float) -> bool:
 def _forget(ids: list[str], batches: set[str]) -> None:
     """Remove this computer's copies too."""
     records.forget(ids)
+    records.forget_starts(ids)
     for ledger in Ledger.all():
         if ledger.about.id in batches:
             ledger.remove()

@@ -17,7 +17,8 @@ _GENERATED = re.compile(r"[-_][0-9a-f]{10}$")
 async def whole_id(prefix: str, *, only_generated: bool = False) -> str:
     """A prefix that fits nothing comes back as it is.
 
-    With `only_generated`, an ID that a user chose must be given whole: `order-1` may be gone, and `order-12` another's.
+    An ID that a user chose is never cut within a number: `order-1` may be gone, and `order-12` another's. With
+    `only_generated`, it is not cut at all.
     """
     session = await get_session()
     if await find_handle(session, prefix):
@@ -34,6 +35,7 @@ async def whole_id(prefix: str, *, only_generated: bool = False) -> str:
         more = ", and more" if len(matches) > SHOWN_MATCHES else ""
         raise InputError(f"several IDs start with '{prefix}': {', '.join(list(matches)[:SHOWN_MATCHES])}{more}")
     id = next(iter(matches), prefix)
-    if only_generated and matches and not _GENERATED.search(id):
+    cuts_a_number = id[len(prefix) - 1 : len(prefix) + 1].isdecimal()
+    if matches and (only_generated or cuts_a_number) and not _GENERATED.search(id):
         raise InputError(f"there is no run '{prefix}'. If you mean '{id}', give it whole")
     return id

@@ -9,6 +9,7 @@ from redraft.core.job import Job, Limits
 from redraft.core.payoffs import Payoffs
 from redraft.core.result import Result
 from redraft.core.schema import Record
+from redraft.core.state import Terms
 from redraft.core.usage import Usage
 
 STOPPING_KEYS = {"bar", "max_rounds", "limits"}
@@ -16,13 +17,14 @@ STOPPING_KEYS = {"bar", "max_rounds", "limits"}
 
 
 class Correction(Record):
-    """A person's draft for a row under an earlier job. The row's new run checks it, and does not edit it."""
+    """What a person wrote or accepted under an earlier job. The row's new run checks it, and does not edit it."""
 
     draft: Draft
+    terms: Terms
 
     @property
     def as_state(self) -> dict[str, Any]:
-        return {"replacement": self.draft, "holds_replacement": True}
+        return {"replacement": self.draft, "replacement_terms": self.terms.model_dump()}
 
 
 class Row(Record):

@@ -20,6 +20,8 @@ class TableRow(Record):
     start: Draft = None
     key: str = ""
     """Made from what the row asks for, and not from its place, which edits to the file would move."""
+    task_digest: str = ""
+    """Of its task and its start. A person's acceptance holds for as long as this stays the same."""
     run: str = ""
     seed: str | None = None
     """The run of an equal row in another batch. Its own run begins as a copy of that."""

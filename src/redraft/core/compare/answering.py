@@ -117,6 +117,8 @@ def _left_out(result: CompareResult, with_errors: Change | None) -> Iterator[str
 def _caveats(result: CompareResult, pairs: list[Pair]) -> Iterator[str]:
     if rows := _on_each_side(result, lambda side: side.accepted):
         yield f"Accepted by a person, and counted by whether the draft would pass: {rows}."
+    if reviewed := sum(any(copy.was_reviewed for copy in (*pair.before, *pair.after)) for pair in pairs):
+        yield f"Counted as they were before a person's correction or feedback: {count(reviewed, 'row')}."
     if repeated := sum(len(pair.before) > 1 or len(pair.after) > 1 for pair in pairs):
         yield f"Copies of a row count once, by their mean: {count(repeated, 'row')}."
     if copied := sum(map(_shares_a_run, pairs)):
@@ -124,7 +126,7 @@ def _caveats(result: CompareResult, pairs: list[Pair]) -> Iterator[str]:
             f"One batch copied the other's runs, and with them their drafts and spend: {count(copied, 'row')}. "
             "`redraft batch --fresh` gives it runs of its own."
         )
-    usages = [copy.row.result.usage for pair in pairs for copy in (*pair.before, *pair.after)]
+    usages = [copy.usage for pair in pairs for copy in (*pair.before, *pair.after)]
     if any(usage.unreported_calls for usage in usages):
         yield "Some calls reported no usage, so their tokens are estimates."
     elif any(usage.usd is None for usage in usages):

@@ -31,13 +31,13 @@ def score_change(pairs: list[Pair], jobs: list[Job]) -> Change | None:
 
 def cost_change(pairs: list[Pair]) -> Change | None:
     """The rows with a known cost may be the cheap ones, so it takes them all."""
-    if any(copy.row.result.usage.usd is None for pair in pairs for copy in (*pair.before, *pair.after)):
+    if any(copy.usage.usd is None for pair in pairs for copy in (*pair.before, *pair.after)):
         return None
-    return _spend_change(pairs, lambda outcome: outcome.row.result.usage.usd)
+    return _spend_change(pairs, lambda outcome: outcome.usage.usd)
 
 
 def token_change(pairs: list[Pair]) -> Change | None:
-    return _spend_change(pairs, lambda outcome: outcome.row.result.usage.budget_tokens)
+    return _spend_change(pairs, lambda outcome: outcome.usage.budget_tokens)
 
 
 def criterion_changes(pairs: list[Pair], jobs: list[Job]) -> Iterator[CriterionChange]:

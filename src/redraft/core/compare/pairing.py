@@ -11,6 +11,7 @@ from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.core.result import Round
+from redraft.core.usage import Usage
 
 Cells = tuple[str, ...]
 
@@ -26,6 +27,8 @@ class Outcome:
     def is_unfinished(self) -> bool:
         """A row that a person or the batch's budget cut short does not show what its job can do."""
         result = self.row.result
+        if self.was_reviewed and self.best is None:
+            return True
         if result.exit == "budget":
             return not result.usage.exhausts(self.job.limits)
         return result.exit in (None, "stopped")
@@ -46,8 +49,21 @@ class Outcome:
     @cached_property
     def best(self) -> Round | None:
         """As the job left it, before any person's feedback or correction."""
-        unaided = takewhile(lambda round: not (round.by_person or round.asked_for), self.row.result.rounds)
-        return next((round for round in reversed(list(unaided)) if round.kept), None)
+        return next((round for round in reversed(self._unaided) if round.kept), None)
+
+    @property
+    def was_reviewed(self) -> bool:
+        return len(self._unaided) < len(self.row.result.rounds)
+
+    @property
+    def usage(self) -> Usage:
+        if not self.was_reviewed:
+            return self.row.result.usage
+        return sum((round.usage for round in self._unaided if round.usage), Usage())
+
+    @cached_property
+    def _unaided(self) -> list[Round]:
+        return list(takewhile(lambda round: not round.is_persons, self.row.result.rounds))
 
 
 class Pair(NamedTuple):

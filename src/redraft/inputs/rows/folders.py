@@ -7,11 +7,10 @@ from functools import cache, partial
 from pathlib import Path, PureWindowsPath
 
 from redraft.core.batch.result import BatchResult
-from redraft.core.drafts import MAX_BYTES, Draft
+from redraft.core.drafts import Draft
 from redraft.core.errors import InputError
 from redraft.inputs.files import find_files, is_glob
 from redraft.inputs.rows.table import MAX_FILE_BYTES, Table
-from redraft.system.files import read_text
 from redraft.system.written import check_replaceable, holds, write_file
 
 
@@ -20,10 +19,7 @@ def read_folder(path: Path) -> Table:
     found, room = find_files(path), MAX_FILE_BYTES
     table = Table(str(path), columns=["name", "text"], is_folder=True)
     for number, name in enumerate(found.names, 1):
-        try:
-            text = read_text(found.folder / name, MAX_BYTES)
-        except InputError as error:
-            raise InputError(f"{error}. Move it, or choose files with a glob, as in '{found.folder}/**/*.md'") from None
+        text = found.read(name)
         if (room := room - len(text.encode())) < 0:
             raise InputError(f"the files of {path} are larger than the limit of {MAX_FILE_BYTES // 1024**2} MB")
         table.add(number, {"name": name, "text": text})

@@ -1,6 +1,7 @@
 """The columns of a batch's output."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from redraft.core.batch.result import BatchResult
@@ -55,7 +56,9 @@ class Layout:
 
 def _field_names(batch: BatchResult) -> list[str]:
     drafts = (row.result.draft for row in batch.rows)
-    names = list(dict.fromkeys(name for draft in drafts if isinstance(draft, dict) for name in draft))
+    schema = batch.job.get("output")
+    declared = schema.get("properties", ()) if isinstance(schema, dict) else ()
+    names = list(dict.fromkeys(chain(declared, *(draft for draft in drafts if isinstance(draft, dict)))))
     return names if len(names) <= MAX_FIELDS else []
 
 

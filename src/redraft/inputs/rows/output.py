@@ -47,7 +47,8 @@ def check_output(out: Path, table: BatchTable, inputs: Iterable[Path | None], fo
     if out.is_dir():
         raise InputError(f"the output {out} is a folder, and only a batch over a folder writes one")
     if out.suffix.lower() not in SUFFIXES:
-        raise InputError(f"the output {out.name} should end in .csv, .tsv, .jsonl or .xlsx")
+        or_folder = ". If it is to be a folder, create it first" if table.about.is_folder else ""
+        raise InputError(f"the output {out.name} should end in .csv, .tsv, .jsonl or .xlsx{or_folder}")
     try:
         tempfile.TemporaryFile(dir=out.resolve().parent).close()
     except OSError as error:

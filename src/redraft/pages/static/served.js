@@ -75,7 +75,7 @@ async function send(action, form) {
   if (item.ariaBusy === "true") return;
   const unsent = [...item.querySelectorAll("textarea")].some((box) => box.form !== form && isChanged(box));
   if (action === "accept" && unsent) return refuse("You have typed something that is not saved. Save it or discard it first.");
-  const decision = { action, round: Number(item.dataset.round), fields: {} };
+  const decision = { action, round: Number(item.dataset.round), exit: item.dataset.exit, fields: {} };
   for (const box of form ? boxesOf(form) : []) {
     if (box.dataset.field === undefined) decision.text = box.value;
     else if (isChanged(box)) decision.fields[box.dataset.field] = box.value;
@@ -136,4 +136,4 @@ addEventListener("pageshow", (event) => event.persisted && location.reload());
 
 restoreTyping();
 keepRefreshing();
-if (one("#standing[data-running]")) followProgress(one("#standing"));
+if (one("#progress[data-running]")) followProgress(one("#progress"));
