@@ -20,6 +20,7 @@ HOW_TO_STEER = (
 WHAT_TO_DO = f"**Waiting for a person.** {HOW_TO_STEER}"
 
 _ROLES = {"write": "writer", "evaluate": "judge", "divide": "code", "merge": "checks"}
+_LINE = re.compile(r".{1,56}(?: |$)|.{56}")
 _MARKUP = re.compile(
     r"""[\\`*\[<~$]
     | (?<![^\W_])_ | _(?![^\W_])  # Inside a word it is just an underscore.
@@ -65,10 +66,14 @@ def details(state: State, status: str) -> str:
     """What is going on, the best draft, and the scores."""
     parts = [status]
     if best := state.best:
-        # Indented, it is a block of code, which nothing in it can end.
-        draft = "\n".join(f"    {line}" for line in clip(as_text(best.draft), SHOWN_CHARS).splitlines())
-        parts += [f"The best draft is that of round {best.round}:", draft]
+        parts += [f"The best draft is that of round {best.round}:", _as_code(clip(as_text(best.draft), SHOWN_CHARS))]
     return "\n\n".join([*parts, _score_table(state)] if state.rounds else parts)
+
+
+def _as_code(text: str) -> str:
+    """An indented block, which nothing in the text can end. The UI does not wrap its lines."""
+    lines = (part for line in text.splitlines() for part in _LINE.findall(line) or [""])
+    return "\n".join(f"    {line}" for line in lines)
 
 
 def for_reviewer(result: Result[Any]) -> dict[str, Any]:

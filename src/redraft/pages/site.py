@@ -33,7 +33,7 @@ from redraft.reports.race import race_page
 from redraft.reports.run import run_page
 from redraft.reviews.desk import Desk
 from redraft.runs.handle import RunHandle
-from redraft.stored.listing import list_runs
+from redraft.stored.listing import latest_batches, list_runs
 from redraft.stored.opening import open_handle
 from redraft.system.written import encoded
 
@@ -70,13 +70,14 @@ class Site:
 
     async def _home(self, request: Request) -> Response:
         limit = _number(request, "limit", LISTED)
-        work, waiting = await asyncio.gather(list_runs(limit), self.desk.waiting())
-        readings = {each.id: self.desk.batches.reading(each.id) for each in work if each.kind == "batch"}
+        work, batches, waiting = await asyncio.gather(list_runs(limit), latest_batches(limit), self.desk.waiting())
+        readings = {each.id: self.desk.batches.reading(each.id) for each in batches}
         if readings:
             await asyncio.wait(readings.values(), timeout=COUNTING_SECONDS)
         queues = {id: read.result() for id, read in readings.items() if read.done() and not read.exception()}
         facts = {
             "work": work,
+            "batches": batches,
             "waiting": waiting,
             "queues": {id: rows for id, queue in queues.items() if (rows := queue.rows)},
             "progress": {id: batch_progress(queue) for id, queue in queues.items()},

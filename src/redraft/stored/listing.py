@@ -12,7 +12,7 @@ from redraft.client.session import Session, get_session
 from redraft.client.starting import About
 from redraft.core.batch.result import Progress
 from redraft.core.errors import InputError
-from redraft.core.names import CALIBRATION_PREFIX, MEMO, ROW_PREFIX, is_calibration
+from redraft.core.names import CALIBRATION_PREFIX, CHECK_PREFIX, MEMO, ROW_PREFIX, is_calibration
 from redraft.core.result import Exit
 from redraft.core.schema import Record, suggest
 from redraft.core.words import count
@@ -51,7 +51,8 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
     if status and status not in STATUSES:
         raise InputError(f"there is no status '{status}'. {suggest(status, STATUSES)}")
     session = await get_session()
-    found = await _on_the_cluster(session, limit, status)
+    query = f"{TOP_LEVEL} AND (ExecutionStatus = 'Running' OR WorkflowType = 'Batch')" if status in _OPEN else TOP_LEVEL
+    found = await _on_the_cluster(session, query, limit, status)
     for ledger in Ledger.all():
         if not await session.find(ledger.about.id) and status in (None, (info := _ledger_info(ledger)).status):
             found.append(info)
@@ -60,8 +61,17 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
     return found[:limit]
 
 
-async def _on_the_cluster(session: Session, limit: int, status: str | None) -> list[RunInfo]:
-    query = f"{TOP_LEVEL} AND (ExecutionStatus = 'Running' OR WorkflowType = 'Batch')" if status in _OPEN else TOP_LEVEL
+async def latest_batches(limit: int) -> list[RunInfo]:
+    """However many runs have come since."""
+    others = " AND ".join(
+        f"WorkflowId NOT STARTS_WITH {quoted(prefix)}" for prefix in (CALIBRATION_PREFIX, CHECK_PREFIX)
+    )
+    return await _on_the_cluster(
+        await get_session(), f"{TOP_LEVEL} AND WorkflowType = 'Batch' AND {others}", limit, None
+    )
+
+
+async def _on_the_cluster(session: Session, query: str, limit: int, status: str | None) -> list[RunInfo]:
     found: list[RunInfo] = []
     seen = set()
     async for execution in session.client.list_workflows(query, page_size=1000 if status else min(1000, limit + 20)):
