@@ -251,6 +251,8 @@ def returned(cell, is_from_workbook=False):
         ("4111111111111111", "4111111111111112"),
         ("2026-05-01", "5/2/2026"),
         ("Is it?", "Is it??"),
+        ("$5", "$5.50"),
+        ("1/2", "1/3"),
     ],
 )
 def test_a_small_change_is_a_correction(written, typed):
@@ -267,12 +269,25 @@ def test_a_small_change_is_a_correction(written, typed):
         ("4111111111111119", "4111111111111110"),
         ("2026-05-01", "5/1/2026"),
         ("true", "WAHR"),
+        ("1/2", "01/02/27"),
+        ("1/2", "2-Jan"),
+        ("15%", "15.00%"),
+        ("$5", "$5.00"),
+        ("12:00", "12:00:00 PM"),
+        ("1,234", "1234"),
     ],
 )
 def test_what_a_spreadsheet_makes_of_a_cell_is_a_correction_only_in_a_workbooks_text(written, saved):
     row = returned(saved)
     assert (row.correction(TEXT_JOB, written), len(row.doubts)) == (None, 1)
     assert returned(saved, is_from_workbook=True).correction(TEXT_JOB, written) == saved
+
+
+def test_a_long_text_outlives_a_workbook_saved_as_csv_and_is_not_taken_when_cut(tmp_path):
+    (tmp_path / "saved.csv").write_text("draft,draft (continued 1),exit\nfirst ,second,max_rounds")
+    assert read_rows(tmp_path / "saved.csv").rows == [{"draft": "first second", "exit": "max_rounds"}]
+    with pytest.raises(redraft.InputError, match="cut"):
+        returned("x" * 32_767, is_from_workbook=True).correction(TEXT_JOB, "x" * 40_000)
 
 
 def test_characters_that_a_legacy_encoding_lost_are_no_correction():

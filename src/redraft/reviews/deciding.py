@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any, NamedTuple
 
 from redraft.batches.stored import for_each
@@ -129,6 +130,9 @@ def _changed_columns(row: ReturnedRow, values: dict[str, Any]) -> Iterator[str]:
 
 
 def _change(before: Draft, after: Draft) -> str:
+    if isinstance(before, str) and isinstance(after, str):
+        same = len(commonprefix([before, after]))  # noqa: RUF071 (text, not paths)
+        before, after = (f"\u2026{text[same - 20 :]}" if same > 40 else text for text in (before, after))
     if not (isinstance(before, dict) and isinstance(after, dict)):
         return f"{_short(before)} becomes {_short(after)}"
     names = (name for name in before | after if before.get(name) != after.get(name))

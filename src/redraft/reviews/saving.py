@@ -14,8 +14,13 @@ from redraft.inputs.rows.table import cell_text
 TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "waar"}
 FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
 KEPT_DIGITS = 15
+CELL_CHARS = 32_767
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
+_WITH_A_FORMAT = re.compile(r"[$\u20ac\u00a3][\d,]+|[\d,]+%|\d\d?:\d\d|\d{1,3}(,\d{3})+")
+_PADDING = re.compile(r"[.:]00(?!.*[.:]\d)| [AP]M$")
+_FRACTION = re.compile(r"\d\d?[/-]\d\d?")
+_NAMED_MONTH = re.compile(r"\d\d?[-. ]+[^\W\d]{3}|[^\W\d]{3}[-. ]+\d\d")
 _ISO_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)")
 _LOCAL_DATE = re.compile(r"(\d\d?)[./-](\d\d?)[./-](\d\d|\d{4})")
 
@@ -36,12 +41,34 @@ def is_same(cell: Any, value: Any) -> bool:
 
 
 def may_be_rewritten(cell: Any, value: Any) -> bool:
-    """Whether a spreadsheet that took the value for a number or a date would save it so. It only ever loses digits."""
+    """Whether a spreadsheet that took the value for something other than text would save it so."""
     typed, written = _even(cell), _even(value)
-    if (iso := _ISO_DATE.fullmatch(written)) and (local := _LOCAL_DATE.fullmatch(typed)):
-        return iso[1].endswith(local[3]) and {int(iso[2]), int(iso[3])} == {int(local[1]), int(local[2])}
     if written.lower() in ("true", "false"):
         return is_same(cell, written.lower() == "true")
+    if _WITH_A_FORMAT.fullmatch(written) and written in (_PADDING.sub("", typed), _grouped(typed)):
+        return True
+    return _is_same_date(typed, written) or _is_shortened_number(typed, written)
+
+
+def is_cut_off(cell: Any, value: Any) -> bool:
+    """A spreadsheet keeps only so much of a long cell of a CSV file."""
+    typed, written = _even(cell), _even(value)
+    return len(written) > CELL_CHARS >= len(typed) > CELL_CHARS - 100
+
+
+def _grouped(typed: str) -> str:
+    return f"{int(typed):,}" if typed.isdecimal() and len(typed) <= KEPT_DIGITS else typed
+
+
+def _is_same_date(typed: str, written: str) -> bool:
+    if (iso := _ISO_DATE.fullmatch(written)) and (local := _LOCAL_DATE.fullmatch(typed)):
+        return iso[1].endswith(local[3]) and {int(iso[2]), int(iso[3])} == {int(local[1]), int(local[2])}
+    is_a_date = _LOCAL_DATE.fullmatch(typed) or _NAMED_MONTH.fullmatch(typed)
+    return bool(_FRACTION.fullmatch(written) and is_a_date)
+
+
+def _is_shortened_number(typed: str, written: str) -> bool:
+    """A spreadsheet only ever loses digits and signs."""
     shown, number = _number(typed.replace(",", ".")), _number(written)
     if shown is None or number is None:
         return False

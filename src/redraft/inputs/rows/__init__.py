@@ -43,6 +43,7 @@ def read_rows(path: Path, wanted: Sequence[str] = (), *, keep_bad: bool = False)
         table = read_json(path.name, unfenced(read_text(path, MAX_FILE_BYTES)))
     else:
         table = read_delimited(path.name, unfenced(read_text(path, MAX_FILE_BYTES)), wanted)
+    table.join_continued()
     if table.problems and (not keep_bad or len(table.problems) == len(table.rows)):
         index, problem = next(iter(table.problems.items()))
         raise InputError(f"{table.place(index)}: {problem}")

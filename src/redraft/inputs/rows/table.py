@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import count, takewhile
 from typing import Any
 
 from redraft.core.errors import InputError
@@ -37,6 +38,16 @@ class Table:
             self.problems[len(self.rows)] = problem
         self.rows.append(row)
         self.lines.append(line)
+
+    def join_continued(self) -> None:
+        """Put together the texts that were too long for one cell of our workbook, in whatever form it was saved."""
+        for name in list(self.columns):
+            parts = list(takewhile(self.columns.__contains__, (continuation(name, part) for part in count(1))))
+            for part in parts:
+                self.columns.remove(part)
+                for row in self.rows:
+                    if rest := cell_text(row.pop(part, None)):
+                        row[name] = cell_text(row.get(name)) + rest
 
     def place(self, index: int) -> str:
         if self.is_folder:

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import count, takewhile
 from operator import itemgetter
 from pathlib import Path
 from zipfile import ZipFile
@@ -10,7 +9,7 @@ from zipfile import ZipFile
 from redraft.core.drafts import clip
 from redraft.core.errors import InputError
 from redraft.inputs.rows.grids import Line, fill_table, find_header, sample_of
-from redraft.inputs.rows.table import MAX_FILE_BYTES, Table, cell_text, continuation, fold
+from redraft.inputs.rows.table import MAX_FILE_BYTES, Table, fold
 from redraft.inputs.rows.xlsx import Sheet, Uncalculated, Workbook
 from redraft.system.files import reason
 
@@ -37,19 +36,7 @@ def read_workbook(path: Path, wanted: Sequence[str]) -> Table:
         raise InputError(f"{path} is not a readable workbook, or has a password: {error}") from None
     table = fill_table(Table(path.name, unit="row"), _lines(sheet), wanted, columns)
     _find_uncalculated(table, wanted)
-    _join_continued(table)
     return table
-
-
-def _join_continued(table: Table) -> None:
-    """Put together the texts that were too long for one cell of our output."""
-    for name in list(table.columns):
-        parts = list(takewhile(table.columns.__contains__, (continuation(name, part) for part in count(1))))
-        for part in parts:
-            table.columns.remove(part)
-            for row in table.rows:
-                if rest := cell_text(row.pop(part)):
-                    row[name] = cell_text(row[name]) + rest
 
 
 def _best_sheet(book: Workbook, wanted: Sequence[str]) -> Sheet:
