@@ -36,6 +36,12 @@ def test_a_place_in_a_text(place, passage, line):
     assert (TEXT[slice(*fault.span)], fault.quote or "", fault.line) == (passage, passage, line)
 
 
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_lines_are_counted_whatever_ends_them(line_end):
+    (fault,) = placed([Fault(fix="Fix it.", quote="three")], line_end.join(["one", "", "three", ""]))
+    assert fault.line == 3
+
+
 @pytest.mark.parametrize(
     "place",
     [{}, {"quote": "Very"}, {"quote": "bad", "line": 1}, {"line": 0}, {"line": 6}, {"span": (0, 999)}, {"path": "a"}],

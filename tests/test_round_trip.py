@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+from datetime import date
 from pathlib import Path
 
 import openpyxl
@@ -281,6 +282,24 @@ def test_what_a_spreadsheet_makes_of_a_cell_is_a_correction_only_in_a_workbooks_
     row = returned(saved)
     assert (row.correction(TEXT_JOB, written), len(row.doubts)) == (None, 1)
     assert returned(saved, is_from_workbook=True).correction(TEXT_JOB, written) == saved
+
+
+@pytest.mark.parametrize(
+    ("written", "value", "code", "correction"),
+    [
+        ("15%", 0.15, "0.00%", None),
+        ("$5", 5, '"$"#,##0.00', None),
+        ("1/2", date(2027, 1, 2), "mm-dd-yy", None),
+        ("15%", 0.2, "0%", "20%"),
+    ],
+)
+def test_a_csv_file_saved_as_a_workbook_has_only_real_corrections(tmp_path, written, value, code, correction):
+    book = openpyxl.Workbook()
+    book.active.append(["draft"])
+    book.active.cell(2, 1, value).number_format = code
+    book.save(tmp_path / "saved.xlsx")
+    cell = read_rows(tmp_path / "saved.xlsx").rows[0]["draft"]
+    assert returned(cell, is_from_workbook=True).correction(TEXT_JOB, written) == correction
 
 
 def test_a_long_text_outlives_a_workbook_saved_as_csv_and_is_not_taken_when_cut(tmp_path):

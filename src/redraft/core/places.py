@@ -63,7 +63,7 @@ def texts_in(draft: Draft, steps: Steps = ()) -> Iterator[tuple[str | None, str]
 class _Text:
     def __init__(self, text: str) -> None:
         self.text = text
-        self._line_starts = [0, *(newline.end() for newline in re.finditer(r"\n(?!\Z)", text))]
+        self._line_starts = [0, *(newline.end() for newline in re.finditer(r"(?:\n|\r(?!\n))(?!\Z)", text))]
         self._occurrences: dict[str, list[Span]] = {}
         self._taken: Counter[tuple[str, str, int | None]] = Counter()
 

@@ -16,6 +16,7 @@ CONTEXT = 160
 MOST_EDITS = 10_000
 """Past this a passage is a rewrite, and aligning it would take quadratic time to say nothing more."""
 
+# A sentence carries the space before it, or else adding one at the end would change the last.
 _SENTENCE_BREAK = regex.compile(r"(?<=[.!?])(?= )|(?=\n)")
 # A word carries the space before it, or else matching spaces would outvote matching words.
 _WORD = regex.compile(r"\s*(?:[\p{Han}\p{Hiragana}\p{Katakana}]|\w+(?:['\u2019]\w+)*|\X)")

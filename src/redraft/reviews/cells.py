@@ -10,7 +10,7 @@ from redraft.core.errors import InputError
 from redraft.core.job import Job
 from redraft.inputs.rows import Table
 from redraft.inputs.rows.layout import Layout
-from redraft.inputs.rows.table import cell_text, fold
+from redraft.inputs.rows.table import FormattedNumber, cell_text, fold
 from redraft.reviews.saving import FALSE, TRUE, has_lost_characters, is_cut_off, is_same, may_be_rewritten
 
 YES = {"yes", "y", "x", "1", "ok", "accept", "accepted", "\u2713", "\u2714", "\u2705", "ja", "oui", *TRUE}
@@ -84,7 +84,7 @@ class ReturnedRow:
             return False
         if is_cut_off(cell, value):
             raise InputError("its text has been cut to the size of a cell: edit the xlsx output, which holds all of it")
-        if self.is_from_workbook and isinstance(cell, str):
+        if self.is_from_workbook and isinstance(cell, str) and not isinstance(cell, FormattedNumber):
             return True
         if has_lost_characters(cell, value):
             raise InputError("characters have become `?`, as when a file is not saved as UTF-8")

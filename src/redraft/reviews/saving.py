@@ -63,7 +63,7 @@ def _grouped(typed: str) -> str:
 def _is_same_date(typed: str, written: str) -> bool:
     if (iso := _ISO_DATE.fullmatch(written)) and (local := _LOCAL_DATE.fullmatch(typed)):
         return iso[1].endswith(local[3]) and {int(iso[2]), int(iso[3])} == {int(local[1]), int(local[2])}
-    is_a_date = _LOCAL_DATE.fullmatch(typed) or _NAMED_MONTH.fullmatch(typed)
+    is_a_date = any(spelling.fullmatch(typed) for spelling in (_ISO_DATE, _LOCAL_DATE, _NAMED_MONTH))
     return bool(_FRACTION.fullmatch(written) and is_a_date)
 
 

@@ -8,6 +8,8 @@ from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel, from_ISO8601, to_excel
 from xlfmt import format_value  # type: ignore[import-untyped]
 
+from redraft.inputs.rows.table import FormattedNumber
+
 ISO = "yyyy-mm-dd h:mm:ss"
 """Stands for ISO 8601, with the time only if there is one. It is also what openpyxl gives every date."""
 
@@ -36,12 +38,12 @@ def shown_number(stored: str, code: str, from_1904: bool) -> str | int | float:
         if code == ISO:
             moment = from_excel(float(stored), MAC_EPOCH if from_1904 else WINDOWS_EPOCH)
             if isinstance(moment, datetime) and moment.time() == time():
-                return str(moment.date())
-            return str(moment)
+                return FormattedNumber(moment.date())
+            return FormattedNumber(moment)
         text = str(format_value(number, code, date1904=from_1904)).strip()
     except (ValueError, ArithmeticError):  # Such as a date after the year 9999, which Excel shows as ####.
         return number
-    return number if text == str(number) else text
+    return number if text == str(number) else FormattedNumber(text)
 
 
 def shown_date(stored: str, code: str) -> str | int | float:

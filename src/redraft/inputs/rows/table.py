@@ -16,6 +16,10 @@ MAX_ROWS = 100_000
 MAX_FILE_BYTES = 200 * 1024 * 1024
 
 
+class FormattedNumber(str):
+    """What a workbook's number or date looks like, as against a cell of text."""
+
+
 @dataclass
 class Table:
     name: str
