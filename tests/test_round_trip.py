@@ -17,6 +17,7 @@ from redraft.reviews.cells import ReturnedRow
 from redraft.reviews.saving import is_same
 from redraft.testing import Reply
 from tests.batches import COMMAND, batch_id, output, product, products
+from tests.helpers import eventually
 
 JOB = 'task = "Sell <{{ product }}>."\nmax_rounds = 0\nfresh_after = 0\n[checks]\nmax_words = 3\n'
 TEXT_JOB = redraft.Job(task="t", musts="m")
@@ -64,6 +65,16 @@ REVIEWED = {
     "hat": ("A hat for all seasons.", "max_rounds", "person"),
     "cup": ("=Buy this fine cup.", "max_rounds", "model"),
 }
+
+
+def test_the_list_shows_a_batch_as_its_review_has_left_it(failed, cli):
+    def status():
+        return next(each.status for each in redraft.list_runs(100) if each.id == failed)
+
+    assert status() == "max_rounds"
+    edit(**{name: {"accept": "yes"} for name in ("mug", "lamp", "pen", "hat", "cup")})
+    cli("review", "out.csv")
+    eventually(lambda: status() == "accepted")
 
 
 def test_one_command_checks_corrections_and_acts_on_the_rest(reviewed, endpoint, failed, another_machine):

@@ -37,6 +37,7 @@ log = logging.getLogger("redraft")
 T = TypeVar("T")
 
 HOSTED_PREFIX = "redraft-hosted-"
+REVIEW_PREFIX = f"{HOSTED_PREFIX}review-"
 IDLE_SECONDS = 20
 
 _sessions: dict[str, "asyncio.Task[Session]"] = {}

@@ -33,7 +33,7 @@ from redraft.reports.race import race_page
 from redraft.reports.run import run_page
 from redraft.reviews.desk import Desk
 from redraft.runs.handle import RunHandle
-from redraft.stored.listing import latest_batches, list_runs
+from redraft.stored.listing import latest_batches, latest_work
 from redraft.stored.opening import open_handle
 from redraft.system.written import encoded
 
@@ -70,7 +70,7 @@ class Site:
 
     async def _home(self, request: Request) -> Response:
         limit = _number(request, "limit", LISTED)
-        work, batches, waiting = await asyncio.gather(list_runs(limit), latest_batches(limit), self.desk.waiting())
+        work, batches, waiting = await asyncio.gather(latest_work(limit), latest_batches(limit), self.desk.waiting())
         readings = {each.id: self.desk.batches.reading(each.id) for each in batches}
         if readings:
             await asyncio.wait(readings.values(), timeout=COUNTING_SECONDS)

@@ -6,7 +6,7 @@ from typing import Any
 
 from redraft.batches.stored import read_run
 from redraft.client.handle import list_executions
-from redraft.client.session import Session, is_hosted
+from redraft.client.session import REVIEW_PREFIX, Session, is_hosted
 from redraft.client.watching import delay_of
 from redraft.core.errors import InputError
 from redraft.core.job import Job
@@ -15,7 +15,7 @@ from redraft.core.result import Result
 from redraft.core.steering import Decision
 from redraft.reviews.queue import BatchQueues, going_round
 from redraft.runs.handle import RunHandle
-from redraft.runs.steering import REVIEW_PREFIX, act_on_requests, decide
+from redraft.runs.steering import act_on_requests, decide
 from redraft.stored.listing import RunInfo, list_runs
 from redraft.stored.opening import open_as
 

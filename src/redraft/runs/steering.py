@@ -10,7 +10,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from redraft.activities.code import Code
 from redraft.activities.values import plain
 from redraft.client.locks import locked
-from redraft.client.session import HOSTED_PREFIX, Session, is_hosted
+from redraft.client.session import REVIEW_PREFIX, Session, is_hosted
 from redraft.client.starting import About, Place, recover_code
 from redraft.client.workers import answering
 from redraft.core.drafts import digest, parse_json
@@ -23,7 +23,6 @@ from redraft.history.payloads import pack
 from redraft.history.run import RunHistory
 from redraft.runs.refining import begin, get_ready, work_in_background
 
-REVIEW_PREFIX = f"{HOSTED_PREFIX}review-"
 LAST_POLL_SECONDS = 2
 
 

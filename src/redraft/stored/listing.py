@@ -1,16 +1,20 @@
 """Listing what the cluster has stored. This needs no worker."""
 
 import re
+from collections.abc import Iterable
 from datetime import datetime
 from typing import get_args
 
 from temporalio.client import WorkflowExecution, WorkflowExecutionStatus
 
 from redraft.batches.ledgers import Ledger
+from redraft.batches.stored import load_stored, rows_query
 from redraft.client.handle import OURS, Kind, kind_of, quoted
-from redraft.client.session import Session, get_session
+from redraft.client.session import REVIEW_PREFIX, Session, get_session
 from redraft.client.starting import About
 from redraft.core.batch.result import Progress
+from redraft.core.batch.rows import RowRun
+from redraft.core.batch.table import BatchTable
 from redraft.core.errors import InputError
 from redraft.core.names import CALIBRATION_PREFIX, CHECK_PREFIX, MEMO, ROW_PREFIX, is_calibration
 from redraft.core.result import Exit
@@ -50,9 +54,14 @@ async def list_runs(limit: int = 20, status: str | None = None) -> list[RunInfo]
     """
     if status and status not in STATUSES:
         raise InputError(f"there is no status '{status}'. {suggest(status, STATUSES)}")
+    return await latest_work(limit, status, recount=status != "waiting")
+
+
+async def latest_work(limit: int, status: str | None = None, *, recount: bool = False) -> list[RunInfo]:
+    """Without `recount`, a batch stands as it ended, whatever people have decided since."""
     session = await get_session()
     query = f"{TOP_LEVEL} AND (ExecutionStatus = 'Running' OR WorkflowType = 'Batch')" if status in _OPEN else TOP_LEVEL
-    found = await _on_the_cluster(session, query, limit, status)
+    found = await _on_the_cluster(session, query, limit, status, recount=recount)
     for ledger in Ledger.all():
         if not await session.find(ledger.about.id) and status in (None, (info := _ledger_info(ledger)).status):
             found.append(info)
@@ -71,7 +80,9 @@ async def latest_batches(limit: int) -> list[RunInfo]:
     )
 
 
-async def _on_the_cluster(session: Session, query: str, limit: int, status: str | None) -> list[RunInfo]:
+async def _on_the_cluster(
+    session: Session, query: str, limit: int, status: str | None, *, recount: bool = False
+) -> list[RunInfo]:
     found: list[RunInfo] = []
     seen = set()
     async for execution in session.client.list_workflows(query, page_size=1000 if status else min(1000, limit + 20)):
@@ -84,6 +95,8 @@ async def _on_the_cluster(session: Session, query: str, limit: int, status: str 
         if execution.workflow_type == "Batch" and not execution.close_time:  # The list lags behind its rows' endings.
             execution = await session.find(execution.id) or execution
         info = await _info(execution)
+        if recount and info.kind == "batch" and await _has_reopened_rows(session, execution):
+            info = await _recounted(session, info)
         if status in (None, info.status):
             found.append(info)
     return found
@@ -109,13 +122,35 @@ async def _info(execution: WorkflowExecution) -> RunInfo:
     )
 
 
+async def _has_reopened_rows(session: Session, batch: WorkflowExecution) -> bool:
+    """A running batch shows its own progress."""
+    if batch.close_time is None:
+        return False
+    reopened = f"StartTime > {quoted(batch.close_time.isoformat())} OR TaskQueue STARTS_WITH {quoted(REVIEW_PREFIX)}"
+    return (await session.client.count_workflows(f"{rows_query(batch.id)} AND ({reopened})")).count > 0
+
+
+async def _recounted(session: Session, info: RunInfo) -> RunInfo:
+    stored = await load_stored(session, info.id)
+    if stored is None:
+        return info
+    progress = _progress(stored.setup.table, (await stored.state(session)).runs.values())
+    status = "stopped" if info.status == "stopped" and progress.worst_exit == "unfinished" else progress.worst_exit
+    return info.model_copy(update={"status": status, "score": progress.mean_score})
+
+
+def _progress(table: BatchTable, runs: Iterable[RowRun]) -> Progress:
+    ids = set(table.runs)
+    progress = Progress(total=len(ids), bad_rows=len(table.rows) - len(ids))
+    for run in runs:
+        if run.result.id in ids:
+            progress.add(run.result)
+    return progress
+
+
 def _ledger_info(ledger: Ledger) -> RunInfo:
     table = ledger.setup().table
-    runs = set(table.runs)
-    progress = Progress(total=len(runs), bad_rows=len(table.rows) - len(runs))
-    for run in ledger.ended_runs():
-        if run.result.id in runs:
-            progress.add(run.result)
+    progress = _progress(table, ledger.ended_runs())
     return RunInfo(
         id=table.about.id,
         kind="batch",
