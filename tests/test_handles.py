@@ -67,10 +67,10 @@ def test_another_process_takes_over_a_run_whose_starter_has_gone(endpoint, spawn
     (tmp_path / "check.py").write_text("def is_second(draft):\n    return 'Draft 2' in draft")
     (tmp_path / "job.toml").write_text('task = "t"\n[checks]\npython = "check.py:is_second"')
     endpoint.writer = [Reply(delay=120)]
-    starter = spawn("import redraft, time; redraft.start('job.toml', id='left'); time.sleep(120)", program=["-c"])
+    starter = spawn("import redraft, time; redraft.start('job.toml', id='orphan'); time.sleep(120)", program=["-c"])
     endpoint.wait_for(1)
     starter.kill()
-    assert redraft.open("left").result(timeout=90).draft == "Draft 2 by the writer."
+    assert redraft.open("orphan").result(timeout=90).draft == "Draft 2 by the writer."
 
 
 def test_the_services_runs_carry_on_by_themselves_after_a_kill(endpoint, spawn):
