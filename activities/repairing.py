@@ -83,7 +83,7 @@ async def merge_parts(step: Step, kit: Toolkit) -> Outcome:
     if len(sifted.problems) == len(step.replacements):
         return Outcome(refused=sifted.problems)
     # These checks were run on the whole draft. A judge's first reading runs them itself.
-    goes_to_judge = (job.criteria or job.functions.judge) and all(result.passed for result in sifted.checks)
+    goes_to_judge = job.is_graded and all(result.passed for result in sifted.checks)
     return Outcome(draft=stored(sifted.draft), checks=None if goes_to_judge else sifted.checks, refused=sifted.problems)
 
 

@@ -43,7 +43,7 @@ def as_markdown(text: str) -> str:
 
 def step_label(step: Step) -> str:
     """The UI puts the activity's own name before this."""
-    is_judged = step.job.criteria or step.job.functions.judge
+    is_judged = step.job.is_graded
     role = "checks" if step.kind == "evaluate" and not is_judged else _ROLES.get(step.kind, "editor")
     place = step.seat or step.editor
     parts = [f"round {step.round}", f"{role} {place + 1}" if place else role]

@@ -14,7 +14,7 @@ import click
 
 from redraft.cli import options
 from redraft.cli.group import printable, say
-from redraft.cli.printing import print_output, print_table
+from redraft.cli.printing import colour_of, print_output, print_table
 from redraft.core.batch import BUDGET_SPENT, CONCURRENCY
 from redraft.core.words import count, money
 
@@ -94,7 +94,7 @@ def print_ending(result: "BatchResult", as_json: bool) -> None:
     if as_json:
         print_output(result.model_dump_json(indent=2))
     for line in summary(result):
-        say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
+        say(line, fg=colour_of(result.status))
     say(f"For a report: redraft report {result.id} --out report.html", dim=True)
     if result.to_review:
         say(f"To review {count(len(result.to_review), 'row')} in a browser: redraft serve", dim=True)

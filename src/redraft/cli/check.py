@@ -9,7 +9,7 @@ import click
 from redraft.cli import options
 from redraft.cli.batch import showing_progress
 from redraft.cli.group import printable, say
-from redraft.cli.printing import print_output
+from redraft.cli.printing import colour_of, print_output
 from redraft.core.batch import CONCURRENCY
 from redraft.core.words import count
 
@@ -48,6 +48,6 @@ def check(job: Path, files: tuple[Path, ...], as_json: bool, **flags: Any) -> No
     passed = sum(file.passed for file in result.files)
     say(
         f"{passed:,} of {count(len(result.files), 'file')} passed. Spent now: {result.usage}.",
-        fg={0: "green", 1: "red"}.get(result.status, "yellow"),
+        fg=colour_of(result.status),
     )
     sys.exit(result.status)

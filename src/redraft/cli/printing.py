@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 SHOWN_UNMET = 6
 
 
+def colour_of(status: int) -> str:
+    return {0: "green", 1: "red"}.get(status, "yellow")
+
+
 def round_line(round: "Round") -> str:
     verdict = round.note or ("fails a check" if round.score is None else f"score {round.score:g}")
     spend = f"  {round.usage}" if round.usage and round.usage.calls else ""

@@ -8,7 +8,7 @@ import click
 from redraft.cli import options
 from redraft.cli.batch import OUT_HELP, summary
 from redraft.cli.group import say
-from redraft.cli.printing import print_output
+from redraft.cli.printing import colour_of, print_output
 from redraft.core.words import count
 
 SHOWN_ROWS = 20
@@ -61,5 +61,5 @@ def review(file: Path, out: Path | None, force: bool | None, dry_run: bool, as_j
     done = f"{result.corrected:,} corrected, {result.accepted:,} accepted, {result.steered:,} given feedback."
     say(f"Would be taken: {done}" if dry_run else f"Taken: {done}")
     for line in () if dry_run else summary(result.batch):
-        say(line, fg={0: "green", 1: "red"}.get(result.status, "yellow"))
+        say(line, fg=colour_of(result.status))
     sys.exit(0 if dry_run else result.status)

@@ -213,6 +213,11 @@ class Job(Section):
         return musts + [Criterion(f"quality_{n}", q.text, q.weight) for n, q in enumerate(self.qualities, 1)]
 
     @property
+    def is_graded(self) -> bool:
+        """With only checks or an output type, a score says no more than that they passed."""
+        return bool(self.criteria or self.functions.judge)
+
+    @property
     def context_texts(self) -> dict[str, str]:
         """By name. Files that are only named have not been read, and no worker takes such a job."""
         return self.context if isinstance(self.context, dict) else {}
@@ -248,7 +253,7 @@ class Job(Section):
             return self
         if not self.task.strip() and self.start is None and not self.functions.writer:
             raise ValueError("the job needs a task, or a draft to start from")
-        if not (self.criteria or self.output or self.functions.judge) and self.checks.is_empty:
+        if not (self.is_graded or self.output) and self.checks.is_empty:
             raise ValueError("the job has nothing to score by: add musts, qualities, checks, an output type or a judge")
         if len(self.criteria) > MAX_CRITERIA:
             raise ValueError(f"the job has {len(self.criteria)} criteria; the limit is {MAX_CRITERIA}")

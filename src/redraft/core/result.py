@@ -1,5 +1,7 @@
 """How a run ended, and what happened in each round."""
 
+from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import Field, model_validator
@@ -143,6 +145,16 @@ class Round(Record):
     def unmet(self) -> list[str]:
         failed = [check.reason for check in self.checks if not check.passed]
         return failed + [shortfall for verdict in self.verdicts if (shortfall := verdict.shortfall)]
+
+
+def unaided(rounds: Sequence[Round]) -> list[Round]:
+    """Those before a person first stepped in."""
+    return list(takewhile(lambda round: not round.is_persons, rounds))
+
+
+def unaided_best(rounds: Sequence[Round]) -> Round | None:
+    """As the job left it, before any person's feedback or correction."""
+    return next((round for round in reversed(unaided(rounds)) if round.kept), None)
 
 
 class Result(Record, Generic[T]):

@@ -13,7 +13,7 @@ from redraft.reports.page import Render, render
 
 def batch_page(batch: BatchResult, render: Render = render) -> str:
     job, results = job_of(batch), [row.result for row in batch.rows]
-    graded = rounds.is_graded(job)
+    graded = job.is_graded
     scored = [(result.score, result.would_pass(batch.bar)) for result in results if result.score is not None]
     scores = [score for score, _ in scored]
     span = Axis.over([batch.bar or 0, *scores] if job.functions.judge else [0, batch.scale])

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from redraft.core.batch.result import BatchResult
-from redraft.core.result import Result, Round
+from redraft.core.result import Result, Round, unaided, unaided_best
 from redraft.core.score import TOP_GRADE
 from redraft.core.words import count
 from redraft.reports.findings import Finding, noting_people
-from redraft.reports.rounds import best_so_far, gains, has_ended, loops_own, unaided
+from redraft.reports.rounds import best_so_far, gains, has_ended, loops_own
 from redraft.reports.words import goal, listing, percent
 
 LAST_ROUND = 10
@@ -143,7 +143,7 @@ def bar_in_reach(batch: BatchResult, graded: bool) -> Finding:
     reason += "." if len(ended) == len(batch.rows) else ", leaving out errors and unfinished rows."
     if not short:
         return Finding("good", "Yes.", reason)
-    shortfalls = Counter(name for result in short for name in unmet(batch, _unaided_best(result)))
+    shortfalls = Counter(name for result in short for name in unmet(batch, unaided_best(result.rounds)))
     for name, times in shortfalls.most_common(1):
         reason += f" The most common shortfall is {listing([name])}, in {times:,} of the {len(short):,} that did not."
     if helped := sum(_has_a_pass(result.rounds, batch.bar) for result in short):
@@ -163,7 +163,3 @@ def _had_its_chance(result: Result[Any]) -> bool:
 
 def _has_a_pass(rounds: Sequence[Round], bar: float) -> bool:
     return any(round.passes(bar) for round in rounds)
-
-
-def _unaided_best(result: Result[Any]) -> Round | None:
-    return next((round for round in reversed(unaided(result.rounds)) if round.kept), None)

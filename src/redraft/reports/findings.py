@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from redraft.core.job import Job
-from redraft.core.result import Exit, Result, Round, Verdict, exit_status
+from redraft.core.result import Exit, Result, Round, Verdict, exit_status, unaided
 from redraft.core.score import TOP_GRADE, misses_a_must, passes, score
 from redraft.core.words import count
-from redraft.reports.rounds import fails_a_check, gains, has_ended, is_graded, loops_own, rank_of, unaided
+from redraft.reports.rounds import fails_a_check, gains, has_ended, loops_own, rank_of
 from redraft.reports.words import goal, listing, number, percent
 
 Tone = Literal["good", "mixed", "bad", "plain"]
@@ -96,9 +96,9 @@ def bar_in_reach(job: Job, result: Result[Any]) -> Finding:
     if bar is None:
         return Finding("plain", "There is no bar.", "The run keeps the highest score until a limit ends it.")
     if not scored:
-        return _checks_in_reach([round for round in result.rounds if round.checks], is_graded(job))
+        return _checks_in_reach([round for round in result.rounds if round.checks], job.is_graded)
     if reached := next((round for round in scored if round.passes(bar)), None):
-        return _reached(reached, result, is_graded(job))
+        return _reached(reached, result, job.is_graded)
 
     ended = list(filter(has_ended, result.rounds))
     gap = _gap(max(scored, key=rank_of), bar, result)

@@ -1,17 +1,11 @@
 """Reading a run's rounds: whose each was, and which of them gained."""
 
 from collections.abc import Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 
-from redraft.core.job import Job
 from redraft.core.ranking import Rank, rank
 from redraft.core.result import NOT_SCORED, Round
 from redraft.reports.words import number
-
-
-def is_graded(job: Job) -> bool:
-    """With only checks or an output type, a score says no more than that they passed."""
-    return bool(job.criteria or job.functions.judge)
 
 
 def has_ended(round: Round) -> bool:
@@ -29,11 +23,6 @@ def rank_of(round: Round) -> Rank:
 def loops_own(rounds: Sequence[Round]) -> list[Round]:
     """Those that the loop played unasked, and to their end."""
     return [round for round in rounds if has_ended(round) and not round.is_persons]
-
-
-def unaided(rounds: Sequence[Round]) -> list[Round]:
-    """Those before a person first stepped in."""
-    return list(takewhile(lambda round: not round.is_persons, rounds))
 
 
 def gains(rounds: Sequence[Round]) -> list[Round]:

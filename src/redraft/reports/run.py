@@ -19,7 +19,7 @@ def run_page(job: Job, result: Result[Any], render: Render = render) -> str:
     shown, bases = rounds.telling(result.rounds, SHOWN_ROUNDS), diff.bases(result.rounds)
     scores = [round.score for round in result.rounds if round.score is not None]
     scores += [] if result.bar is None else [result.bar]
-    graded = rounds.is_graded(job)
+    graded = job.is_graded
     return render(
         "run",
         id=result.id,

@@ -8,13 +8,11 @@ from typing import Any
 
 from redraft.core.drafts import parse_json
 from redraft.inputs.rows.formulas import from_cell
-from redraft.inputs.rows.table import cell_text
+from redraft.inputs.rows.table import CELL_UNITS, EXACT_DIGITS, cell_text
 
 # A spreadsheet shows these in its own language.
 TRUE = {"true", "wahr", "vrai", "verdadero", "vero", "waar"}
 FALSE = {"false", "falsch", "faux", "falso", "onwaar"}
-KEPT_DIGITS = 15
-CELL_CHARS = 32_767
 
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?")
 _WITH_A_FORMAT = re.compile(r"[$\u20ac\u00a3][\d,]+|[\d,]+%|\d\d?:\d\d|\d{1,3}(,\d{3})+")
@@ -53,11 +51,11 @@ def may_be_rewritten(cell: Any, value: Any) -> bool:
 def is_cut_off(cell: Any, value: Any) -> bool:
     """A spreadsheet keeps only so much of a long cell of a CSV file."""
     typed, written = _even(cell), _even(value)
-    return len(written) > CELL_CHARS >= len(typed) > CELL_CHARS - 100
+    return len(written) > CELL_UNITS >= len(typed) > CELL_UNITS - 100
 
 
 def _grouped(typed: str) -> str:
-    return f"{int(typed):,}" if typed.isdecimal() and len(typed) <= KEPT_DIGITS else typed
+    return f"{int(typed):,}" if typed.isdecimal() and len(typed) <= EXACT_DIGITS else typed
 
 
 def _is_same_date(typed: str, written: str) -> bool:
@@ -95,5 +93,5 @@ def _number(text: str) -> Decimal | None:
     return Decimal(text) if len(text) < 100 and _NUMBER.fullmatch(text) else None
 
 
-def _rounded(number: Decimal, digits: int = KEPT_DIGITS, rounding: str = ROUND_HALF_UP) -> Decimal:
+def _rounded(number: Decimal, digits: int = EXACT_DIGITS, rounding: str = ROUND_HALF_UP) -> Decimal:
     return Context(digits, rounding).create_decimal(number)

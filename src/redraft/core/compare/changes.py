@@ -22,8 +22,7 @@ def pass_rate_change(pairs: list[Pair], jobs: list[Job]) -> Change | None:
 
 def score_change(pairs: list[Pair], jobs: list[Job]) -> Change | None:
     before, after = jobs
-    has_judges = all(job.criteria or job.functions.judge for job in jobs)  # Else a score only repeats the pass.
-    if not has_judges or before.scale != after.scale:
+    if not (before.is_graded and after.is_graded) or before.scale != after.scale:
         return None
     is_unbounded = any(job.functions.judge for job in jobs)
     return _change(pairs, lambda outcome: outcome.score, span=None if is_unbounded else before.scale)

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
 from typing import Any, NamedTuple
 
 from redraft.core.batch.result import BatchResult, BatchRow
 from redraft.core.drafts import as_text
 from redraft.core.errors import InputError
 from redraft.core.job import Job
-from redraft.core.result import Round
+from redraft.core.result import Round, unaided, unaided_best
 from redraft.core.usage import Usage
 
 Cells = tuple[str, ...]
@@ -48,8 +47,7 @@ class Outcome:
 
     @cached_property
     def best(self) -> Round | None:
-        """As the job left it, before any person's feedback or correction."""
-        return next((round for round in reversed(self._unaided) if round.kept), None)
+        return unaided_best(self.row.result.rounds)
 
     @property
     def was_reviewed(self) -> bool:
@@ -63,7 +61,7 @@ class Outcome:
 
     @cached_property
     def _unaided(self) -> list[Round]:
-        return list(takewhile(lambda round: not round.is_persons, self.row.result.rounds))
+        return unaided(self.row.result.rounds)
 
 
 class Pair(NamedTuple):

@@ -7,11 +7,8 @@ from typing import Any
 
 from xlsxwriter import Workbook  # type: ignore[import-untyped]
 
-from redraft.inputs.rows.table import cell_text, continuation
+from redraft.inputs.rows.table import CELL_UNITS, EXACT_DIGITS, cell_text, continuation
 
-CELL_UNITS = 32_767
-"""Of UTF-16, in which an emoji is two. A longer text goes on in further columns."""
-EXACT_DIGITS = 15
 WIDTHS = (10, 60)
 ROW_POINTS = 15
 MOST_SHOWN_LINES = 8

@@ -14,6 +14,10 @@ from redraft.core.schema import suggest
 
 MAX_ROWS = 100_000
 MAX_FILE_BYTES = 200 * 1024 * 1024
+CELL_UNITS = 32_767
+"""What a spreadsheet's cell holds, in UTF-16, in which an emoji is two. A longer text goes on in further columns."""
+EXACT_DIGITS = 15
+"""Of a number in a spreadsheet."""
 
 
 class FormattedNumber(str):
